@@ -17,11 +17,13 @@ from celmnav.files.cameras import write_camera
 from celmnav.files.fixes import read_fixes
 from celmnav.files.images import read_image
 from celmnav.files.sequence import SequenceWriter
+from celmnav.link.server import Server
 from celmnav.model import shipped_models
 from celmnav_cli.main import main
 from celmnav_ground.render import Renderer, Sensor
 from celmnav_ground.render.scenes import Envelope, random_pose
 from celmnav_ground.shapes.procedural import demo_body
+from link_helpers import command
 
 CAMERA = Camera.from_fov(384, 320, 10)
 SENSOR = Sensor(blur_px=0.6, offset=0.02, read_noise=0.003)
@@ -162,6 +164,25 @@ def test_a_star_trackers_history_through_a_mount(run, scene, folder):
     rows, _ = run(folder, "--attitude-history", folder / "tracker.csv", "--camera", folder / "mounted.json")
     assert apart_percent(positions(rows[:3]), expected[:3]).max() < 1e-3
     assert rows[3]["status"] == "no_attitude"
+
+
+def test_fix_replay_and_evaluate_read_a_history_and_flipped_rows_alike(scene, tmp_path, capsys):
+    folder = tmp_path / "upward"
+    with SequenceWriter(folder, CAMERA) as writer:
+        for n, (pose, image) in enumerate(zip(*scene, strict=True)):
+            writer.add(image[::-1], float(n), (1, 0, 0, 0), pose.sun, truth_km=pose.position_km)
+    samples = (",".join(map(str, [n, *pose.attitude_wxyz])) for n, pose in enumerate(scene[0]))
+    (folder / "tracker.csv").write_text("\n".join(["time,qw,qx,qy,qz", *samples]))
+    reading = folder, "--attitude-history", folder / "tracker.csv", "--max-gap", 2, "--flip-rows"
+    assert command("fix", *reading, "--model", "demo", "--out", tmp_path / "fixed.csv") == 0
+    with Server(Navigator("demo", CAMERA)) as server:
+        assert command("replay", *reading, "--to", server.address, "--out", tmp_path / "replayed.csv") == 0
+    assert (tmp_path / "fixed.csv").read_text() == (tmp_path / "replayed.csv").read_text()
+    assert command("evaluate", *reading, "--model", "demo", "--json") == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["fixes"] == 4 and summary["mean_percent"] < 4
+    assert command("evaluate", *reading, "--model", "demo", "--frame", "W") == 2
+    assert "needs the pole" in capsys.readouterr().err
 
 
 def test_one_image_and_flipped_rows(run, scene, folder):

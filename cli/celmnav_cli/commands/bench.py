@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from celmnav_cli.console import say
-from celmnav_cli.options import MODEL_HELP, NavigatorOptions, with_settings
+from celmnav_cli.options import MODEL_HELP, NavigatorOptions, with_options
 from celmnav_cli.tables import JsonOption, print_table
 
 _FRAMES_HELD = 16
 _KNOWN = ("sun", "pole", "phase")
 
 
-@with_settings
+@with_options
 def bench(
     name: Annotated[str, typer.Argument(metavar="[MODEL]", help=MODEL_HELP)] = "demo",
     model: Annotated[str | None, typer.Option("--model", metavar="MODEL", help="The same as the argument.")] = None,

@@ -1,17 +1,23 @@
 """`celmnav evaluate`: how good a model, or anyone's fixes, is on a sequence with truth."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from celmnav_cli.console import progress, say
-from celmnav_cli.options import MODEL_HELP, ForceOption, NavigatorOptions, SequenceArgument, with_settings
+from celmnav_cli.options import (
+    MODEL_HELP,
+    ForceOption,
+    NavigatorOptions,
+    ReadingOptions,
+    SequenceArgument,
+    with_options,
+)
 
 
-@with_settings
+@with_options
 def evaluate(
     sequence: SequenceArgument,
     model: Annotated[str | None, typer.Option("--model", metavar="MODEL", help=MODEL_HELP)] = None,
@@ -21,14 +27,12 @@ def evaluate(
     radius_km: Annotated[
         float | None, typer.Option(metavar="KM", help="The body's mean radius, for the centroid-and-size estimate.")
     ] = None,
-    attitude: Annotated[Path | None, typer.Option(metavar="FILE", help="An attitude history, as for `fix`.")] = None,
-    flip_rows: Annotated[bool, typer.Option("--flip-rows", help="The images store their bottom row first.")] = False,
     force: ForceOption = False,
     *,
+    reading: ReadingOptions,
     options: NavigatorOptions,
 ) -> None:
     """Score a model or a file of fixes against a sequence's truth, beside the centroid-and-size estimate."""
-    from celmnav.files.sequence import Sequence
     from celmnav_ground.evaluate import run
     from celmnav_ground.evaluate.tables import tables
 
@@ -36,12 +40,13 @@ def evaluate(
         from celmnav_ground.evaluate.report import page_path, write_report
 
         page_path(report, force)
-    frames = Sequence(sequence, options.camera, attitude, flip_rows)
+    frames = reading.sequence(sequence, options.camera)
     total = len(frames)
+    navigator = options.navigator(model, frames.camera, frames.has_body_attitude) if model else None
     with progress() as show:
         evaluation = run.evaluate(
-            frames, model, fixes=fixes, spin=options.spin, radius_km=radius_km,
-            on_frame=lambda done: show("Scoring", done, total), **asdict(options.settings),
+            frames, navigator, fixes=fixes, spin=options.spin, radius_km=radius_km,
+            on_frame=lambda done: show("Scoring", done, total), frame=options.settings.frame,
         )  # fmt: skip
     summary = evaluation.summary()
     print(json.dumps(summary, indent=2) if as_json else "\n".join(table.text() for table in tables(summary)))

@@ -11,7 +11,7 @@ import typer
 
 from celmnav.errors import InputError
 from celmnav_cli.console import progress, say
-from celmnav_cli.options import ForceOption, ModelOption, NavigatorOptions, with_settings
+from celmnav_cli.options import ForceOption, ModelOption, NavigatorOptions, ReadingOptions, with_options
 
 if TYPE_CHECKING:
     from celmnav.files.attitudes import AttitudeHistory
@@ -27,57 +27,44 @@ def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
-@with_settings
+@with_options
 def fix(
     source: Annotated[Path, typer.Argument(metavar="SEQUENCE", help="A sequence's folder or CSV file, or one image.")],
     model: ModelOption,
     out: Annotated[Path | None, _option("FILE", "Where the fixes go; standard output if not given.")] = None,
     format: Annotated[str | None, _option("csv|jsonl", "By default, what the suffix of --out says, or CSV.")] = None,
     plot: Annotated[Path | None, _option("FILE", "Draw the trajectory and its sigmas: .png, .pdf or .svg.")] = None,
-    attitude_history: Annotated[Path | None, _option("FILE", "A star tracker's history: CSV or CCSDS AEM.")] = None,
-    max_gap: Annotated[float | None, _option("SECONDS", "The history's longest step that is not a gap.")] = None,
-    flip_rows: Annotated[bool, typer.Option("--flip-rows", help="The images store their bottom row first.")] = False,
     attitude: Annotated[_Quaternion, _option("W X Y Z", "For one image: camera to reference frame.")] = None,
     sun: Annotated[tuple[float, float, float] | None, _option("X Y Z", "For one image: body to Sun.")] = None,
     time: Annotated[str, typer.Option("--time", metavar="TIME", help="For one image: ISO 8601, or seconds.")] = "",
     body_attitude: Annotated[_Quaternion, _option("W X Y Z", "For one image: AS to reference frame.")] = None,
     force: ForceOption = False,
     *,
+    reading: ReadingOptions,
     options: NavigatorOptions,
 ) -> None:
     """Fix the position in every frame of a sequence, or in one image."""
-    from celmnav.files.attitudes import AttitudeHistory
     from celmnav.files.cameras import read_camera
     from celmnav.files.fixes import open_fixes
     from celmnav.files.run import fix_frame
-    from celmnav.files.sequence import Sequence, find_camera, load_frame
+    from celmnav.files.sequence import find_camera, load_frame
 
-    if max_gap is not None and not attitude_history:
-        raise InputError("--max-gap", "there is no history for it to apply to", "add --attitude-history FILE")
-    history = AttitudeHistory(attitude_history, max_gap) if attitude_history else None
-    if history and history.lost:
-        say(f"{history.path}: {history.lost:,} unusable samples were left out")
     frames: Iterable[tuple[Row, Any]]
     if attitude or sun or time or body_attitude or source.suffix.lower() in _IMAGE_SUFFIXES.split():
-        frames, total = [load_frame(_single_row(source, attitude, sun, time, body_attitude, history), flip_rows)], 1
+        row = _single_row(source, attitude, sun, time, body_attitude, reading.history())
+        frames, total = [load_frame(row, reading.flip_rows)], 1
         camera = read_camera(options.camera or find_camera(source.parent))
         oriented = bool(body_attitude)
     else:
-        sequence = Sequence(source, options.camera, history, flip_rows)
+        sequence = reading.sequence(source, options.camera)
         frames, total, camera = sequence.frames(), len(sequence), sequence.camera
         oriented = sequence.has_body_attitude
-        if not total:
-            raise InputError(sequence.path, "it has no rows below its header", "add a row for each frame")
     if plot:
         from celmnav_ground.trajectory_plot import Track, check_plot_path, plot_trajectory
 
         check_plot_path(plot, force)
         track = Track()
-    navigator = options.navigator(model, camera)
-    frame, spin = navigator.settings.frame, navigator.spin
-    if not oriented and ((frame == "W" and not spin) or (frame == "AS" and not (spin and spin.has_phase))):
-        need = "the pole" if frame == "W" else "the rotation phase"
-        raise InputError(f"--frame {frame}", f"it needs {need}", "give a --spin file with it, or the body's attitude")
+    navigator = options.navigator(model, camera, oriented)
 
     counts: Counter[str] = Counter()
     interrupted = False

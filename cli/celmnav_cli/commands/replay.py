@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from celmnav_cli.console import say
-from celmnav_cli.options import ForceOption, SeedOption, SequenceArgument
+from celmnav_cli.options import ForceOption, ReadingOptions, SeedOption, SequenceArgument, with_options
 
 
 def _chance(fault: str) -> Any:
     return typer.Option(metavar="CHANCE", help=f"Share of frames {fault}, from 0 to 1.")
 
 
+@with_options
 def replay(
     sequence: SequenceArgument,
     to: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where `celmnav serve` listens.")],
@@ -38,16 +39,13 @@ def replay(
     late_ms: Annotated[float | None, typer.Option(metavar="MS", help="How late; by default 1.5 deadlines.")] = None,
     seed: SeedOption = 0,
     camera: Annotated[Path | None, typer.Option(metavar="FILE", help="For a sequence without camera.json.")] = None,
-    attitude_history: Annotated[Path | None, typer.Option(metavar="FILE", help="As for fix.")] = None,
-    max_gap: Annotated[float | None, typer.Option(metavar="SECONDS", help="As for fix.")] = None,
-    flip_rows: Annotated[bool, typer.Option("--flip-rows", help="The images store the bottom row first.")] = False,
     timeout_s: Annotated[float, typer.Option(metavar="S", help="Give up on a server that is silent so long.")] = 10,
+    *,
+    reading: ReadingOptions,
 ) -> None:
     """Stream a sequence to a server; write its fixes and report the latency."""
     from celmnav import InputError, atomic
-    from celmnav.files.attitudes import AttitudeHistory
     from celmnav.files.fixes import open_fixes
-    from celmnav.files.sequence import Sequence
     from celmnav.link.client import Client, LinkError
     from celmnav.link.faults import Faults
     from celmnav.link.frame import Frame
@@ -59,12 +57,8 @@ def replay(
         check_format(plot)
     pace = Pace(rate, 1.0 if recorded_clock and speed is None else speed, _seconds(deadline_ms))
     faults = Faults(drop, late, duplicate, damage, _seconds(late_ms), seed)
-    if max_gap is not None and not attitude_history:
-        raise InputError("--max-gap", "there is no history for it to apply to", "add --attitude-history FILE")
-    history = AttitudeHistory(attitude_history, max_gap) if attitude_history else None
-    source = Sequence(sequence, camera, history, flip_rows)
-    if not (total := len(source)):
-        raise InputError(source.path, "it has no rows below its header", "add a row for each frame")
+    source = reading.sequence(sequence, camera)
+    total = len(source)
     stopped, server, place = None, None, str(out)
     with Client(to, timeout_s) as client:
         run = Replay(client, pace, faults)

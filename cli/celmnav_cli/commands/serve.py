@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from celmnav_cli.console import say
-from celmnav_cli.options import ForceOption, ModelOption, NavigatorOptions, with_settings
+from celmnav_cli.options import ForceOption, ModelOption, NavigatorOptions, with_options
 
 
-@with_settings
+@with_options
 def serve(
     model: ModelOption,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other computers in.")] = "127.0.0.1",
@@ -35,7 +35,7 @@ def serve(
         raise InputError("--camera", "it is missing", "give the calibration of the camera that the frames come from")
     if record:
         atomic.refuse_existing(record, force)
-    navigator = options.navigator(model, Camera.load(options.camera))
+    navigator = options.navigator(model, Camera.load(options.camera), oriented=True)
     server = Server(navigator, host, port, deadline_s=deadline_ms / 1e3, stall_s=stall_s, report=say)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         if record:
