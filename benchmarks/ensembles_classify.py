@@ -24,6 +24,7 @@ from celmnav_ground.classify.training import settings_for
 from celmnav_ground.descriptors import DESCRIPTORS, describe
 from celmnav_ground.elm import ELMClassifier, ELMEnsembleClassifier, HierarchicalELMClassifier
 from celmnav_ground.render import Renderer, random_look
+from celmnav_ground.render.decimate import decimated
 from celmnav_ground.render.scenes import Envelope, random_pose
 from celmnav_ground.shapes.read import read_shape
 from ensembles_table import Table, timed
@@ -38,7 +39,7 @@ def bodies(data: Path, count: int) -> Sets:
     """Renders of each mesh in any orientation and light; the test renders have held-out photometry."""
     camera = Camera.from_fov(160, 160, 10.0)
     meshes = sorted((data / "shapes").glob("*.ply"))
-    renderers = {path.stem: Renderer(read_shape(path).decimated(8000), camera) for path in meshes}
+    renderers = {path.stem: Renderer(decimated(read_shape(path), 8000), camera) for path in meshes}
 
     def rendered(rng: np.random.Generator, total: int, held_out: bool) -> Labelled:
         names, pictures = np.resize(list(renderers), total), []

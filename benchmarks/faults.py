@@ -17,6 +17,7 @@ from scipy.spatial.transform import Rotation
 from celmnav import Camera
 from celmnav_ground.evaluate.tables import Table, counts, number
 from celmnav_ground.render import Renderer, random_look
+from celmnav_ground.render.decimate import decimated
 from celmnav_ground.render.scenes import look_at, matrix
 from celmnav_ground.render.shots import Shot
 from celmnav_ground.shapes.procedural import random_body
@@ -35,7 +36,7 @@ class Campaign:
 
     def __init__(self, trial: Trial) -> None:
         self.trial, self.camera, self.rng = trial, trial.camera, np.random.default_rng(trial.options.seed)
-        self.renderer = Renderer(trial.shape.decimated(FACES), trial.camera)
+        self.renderer = Renderer(decimated(trial.shape, FACES), trial.camera)
         self.sound = self.draw(trial.shots())[1]
 
     def draw(

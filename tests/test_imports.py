@@ -9,12 +9,22 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 OUTER = ("celmnav_cli", "celmnav_ground")
+GROUND = (
+    "shapes",
+    "render",
+    "elm",
+    "descriptors",
+    "train",
+    "evaluate",
+    "classify",
+    "study",
+)  # none imports a later one
 FORBIDDEN = {
     "ground": ("celmnav_cli",),
-    "ground/celmnav_ground/shapes": ("celmnav_ground.train", "celmnav_ground.evaluate"),
-    "ground/celmnav_ground/render": ("celmnav_ground.train", "celmnav_ground.evaluate", "celmnav_ground.study"),
-    "ground/celmnav_ground/elm": ("celmnav_ground.train", "celmnav_ground.study", "celmnav_ground.classify"),
-    "ground/celmnav_ground/train": ("celmnav_ground.study", "celmnav_ground.classify"),
+    **{
+        f"ground/celmnav_ground/{folder}": tuple(f"celmnav_ground.{later}" for later in GROUND[index + 1 :])
+        for index, folder in enumerate(GROUND[:-1])
+    },
     "onboard/celmnav": OUTER,
     "onboard/celmnav/files": ("celmnav.link", "celmnav.board"),
     "onboard/celmnav/link": ("celmnav.board",),

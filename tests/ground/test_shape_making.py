@@ -9,6 +9,7 @@ import trimesh
 from celmnav.camera import Camera
 from celmnav.errors import InputError
 from celmnav_ground.render import Renderer
+from celmnav_ground.render.decimate import decimated
 from celmnav_ground.render.scenes import Envelope, random_pose
 from celmnav_ground.shapes.alter import with_error, with_features
 from celmnav_ground.shapes.procedural import KINDS, demo_body, random_body, sphere
@@ -41,7 +42,7 @@ def test_random_bodies_are_closed_centred_and_repeatable(kind):
 
 def test_decimation_keeps_the_silhouette_from_new_directions():
     fine, rng = demo_body(), np.random.default_rng(0)
-    coarse = fine.decimated(1000)
+    coarse = decimated(fine, 1000)
     assert 900 <= len(coarse.faces) <= 1000
     poses = [random_pose(rng, Envelope((20, 30)))[:2] for _ in range(30)]
     renderers = [Renderer(shape, Camera.from_fov(200, 200, 10)) for shape in (fine, coarse)]

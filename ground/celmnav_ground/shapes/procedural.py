@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from celmnav_ground.shapes.alter import random_field, with_features
 from celmnav_ground.shapes.shape import Floats, Shape, unit
 
 KINDS = ("spheroid", "top", "elongated", "bent", "bilobed", "faceted")
+_BATTERED_SHARES = (0.27, 0.08, 0.15, 0.08, 0.17, 0.25)  # every body looks roundish from some side
 
 
 def spread_directions(count: int) -> Floats:
@@ -90,6 +92,20 @@ def random_body(seed: int, faces: int = 4000, kind: str | None = None) -> Shape:
     kind = kind or drawn
     lumpiness = rng.uniform(0.01, 0.035) if kind == "top" else rng.uniform(0.025, 0.08)
     return _finished(_form(kind, _unit_sphere(faces)[0], rng), faces, f"{kind}-{seed}", rng, lumpiness)
+
+
+def battered_body(seed: int, faces: int = 3000) -> Shape:
+    """Any of those forms, from smooth to as lumpy, scarred and rough as real bodies are."""
+    rng = np.random.default_rng([seed, len(KINDS)])
+    body = random_body(seed, faces, KINDS[rng.choice(len(KINDS), p=_BATTERED_SHARES)])
+    points, wear = body.vertices_km, rng.uniform(0, 1.5)
+    for scale in 1.3, 0.65, 0.33:  # moving space itself gives overhangs, and cannot fold the surface
+        warp = np.column_stack([random_field(points, scale, rng, waves=12) for _ in range(3)])
+        points = points + wear * rng.uniform(0.02, 0.11) * scale * warp
+    points = points * (1 + rng.uniform(0, 0.012) * random_field(points, 0.13, rng))[:, None]
+    basins = int(rng.integers(12) * (wear > 0.25))
+    sizes = {"smallest_crater": 0.2, "largest_crater": 0.9}
+    return with_features(replace(body, vertices_km=points), seed, basins, 0, faces=0, **sizes).centred()
 
 
 @cache

@@ -33,7 +33,7 @@ def read_shape(
     shape = Shape(vertices * KM_PER_UNIT[units.lower()], faces.astype(np.int32), path.stem)
     if keep_origin and np.linalg.norm(shape.centre_of_mass_km) > shape.radius_km:
         raise InputError(path, "its origin is more than a radius from its centre", "leave out --keep-origin")
-    return (shape if keep_origin else shape.centred()).decimated(max_faces)
+    return (shape if keep_origin else shape.centred()).collapsed(max_faces)
 
 
 def describe(shape: Shape) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import fast_simplification
 import numpy as np
 from numpy.typing import NDArray
 
@@ -98,13 +99,12 @@ class Shape:
             removed_offset_km=self.removed_offset_km * factor,
         )
 
-    def decimated(self, faces: int) -> Shape:
-        """About `faces` faces, with the same origin and, on average, the same silhouette."""
+    def collapsed(self, faces: int) -> Shape:
+        """At most about this many faces, by collapsing edges."""
         if len(self.faces) <= faces:
             return self
-        from celmnav_ground.shapes.decimate import decimate
-
-        return decimate(self, faces)
+        vertices, corners = fast_simplification.simplify(self.vertices_km.copy(), self.faces.copy(), target_count=faces)
+        return replace(self, vertices_km=vertices, faces=corners)
 
 
 def unit(vectors: Floats) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from celmnav.errors import InputError
+from celmnav_ground.render.decimate import decimated
 from celmnav_ground.shapes.alter import with_features
 from celmnav_ground.shapes.procedural import random_body
 from celmnav_ground.shapes.read import read_shape
@@ -48,5 +49,5 @@ def find_bodies(folder: Path | None, config: Config) -> dict[str, Path | int]:
 def make_body(name: str, source: Path | int, config: Config) -> Shape:
     shape = read_shape(source) if isinstance(source, Path) else random_body(source, min(config.faces, 50_000))
     # Refining multiplies the faces by four, so this stays within the limit.
-    shape = with_features(shape.decimated(config.faces), config.seed, faces=config.faces // 4).centred()
+    shape = with_features(decimated(shape, config.faces), config.seed, faces=config.faces // 4).centred()
     return replace(shape.scaled(BOUNDING_RADIUS_KM / shape.bounding_radius_km), name=name)

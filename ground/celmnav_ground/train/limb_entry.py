@@ -10,6 +10,7 @@ from scipy.spatial import ConvexHull
 from celmnav.pipeline.limb.hull import cube_directions
 from celmnav.pipeline.limb.solver import LimbSolver
 from celmnav_ground.render import Renderer
+from celmnav_ground.render.decimate import decimated
 from celmnav_ground.render.scenes import Envelope, matrix
 from celmnav_ground.shapes.shape import Shape
 from celmnav_ground.train.edge_model import fit_edge_model
@@ -44,7 +45,7 @@ def over_large_shots(
     report: Report,
 ) -> Iterator[Result]:
     """What a reader makes of each of many frames of the whole mesh. Each thread makes its own reader."""
-    own, mesh = threading.local(), shape.decimated(MAX_FACES)
+    own, mesh = threading.local(), decimated(shape, MAX_FACES)
 
     def work(start: int) -> list[Result | None]:
         if not hasattr(own, "read"):

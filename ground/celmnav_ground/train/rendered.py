@@ -3,7 +3,7 @@
 import bisect
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from celmnav.camera import Camera
 from celmnav.errors import InputError
 from celmnav_ground.render import Renderer
+from celmnav_ground.render.decimate import decimated
 from celmnav_ground.render.scenes import Envelope, Pose
 from celmnav_ground.shapes.alter import random_field
-from celmnav_ground.shapes.procedural import random_body
+from celmnav_ground.shapes.procedural import battered_body
 from celmnav_ground.shapes.shape import Shape
 from celmnav_ground.train.clutter import add_clutter, spoil
 from celmnav_ground.train.jobs import Report, in_order, silent
@@ -28,11 +29,12 @@ NEAREST_RADII = 1.5
 LARGEST_CAMERA = Camera.from_fov(1024, 1024, 10.0)
 _FACES = 4500  # more do not show in a window
 _RELIEF = (0, 0, 0, 0, 0, 0.005, 0.01, 0.015)  # of each training mesh, in radii: no real mesh is exact
-_JOB_FRAMES = 200
+_JOB_FRAMES, _RUN_FRAMES = 200, 25  # a run is of one mesh, which so stays in the cache
 _RARE_SHARE = 0.14
 _TRAINING, _VALIDATION, _STRANGERS, _SPOILT = range(4)  # streams of random numbers
 _STAGES = ("rendering", "rendering for validation", "rendering other bodies", "rendering spoilt frames")
 _PAINTERS = {_TRAINING: add_clutter, _STRANGERS: add_clutter, _SPOILT: spoil}
+MeshOfRun = Callable[[int], Shape]
 
 
 def body_of(shape: Shape) -> Body:
@@ -67,12 +69,13 @@ def _radius_px(rng: np.random.Generator, shape: Shape) -> float:
 
 
 def _job(
-    maker: WindowMaker, renderers: list[Renderer], envelope: Envelope, indices: range, seed: int, stream: int
+    maker: WindowMaker, mesh_of_run: MeshOfRun, envelope: Envelope, indices: range, seed: int, stream: int
 ) -> NDArray[Any]:
     rng, examples = np.random.default_rng([seed, stream, indices.start]), []
     seen: list[tuple[float, Pose]] = []
     for index in indices:
-        renderer = renderers[index // 25 % len(renderers)]  # in runs, so that a mesh stays in the cache
+        if index % _RUN_FRAMES == 0:
+            renderer = Renderer(mesh_of_run(index // _RUN_FRAMES), LARGEST_CAMERA)
         shape, again = renderer.shape, stream == _TRAINING and len(seen) > _JOB_FRAMES * (1 - _RARE_SHARE)
         # Views in which the body looks far smaller than it is are rare, and cause the worst errors.
         pose = nudged(rng, seen[rng.integers(len(seen) // 10)][1]) if again else draw_pose(rng, envelope)
@@ -87,15 +90,14 @@ def _job(
 
 
 def _render(
-    shapes: Sequence[Shape], body: Body, envelope: Envelope, frames: int, seed: int, stream: int, report: Report
+    mesh_of_run: MeshOfRun, body: Body, envelope: Envelope, frames: int, seed: int, stream: int, report: Report
 ) -> WindowSet:
     own = threading.local()
 
     def work(start: int) -> NDArray[Any]:
         if not hasattr(own, "maker"):
             own.maker = WindowMaker(body, LARGEST_CAMERA)
-            own.renderers = [Renderer(shape, LARGEST_CAMERA) for shape in shapes]
-        return _job(own.maker, own.renderers, envelope, range(start, min(start + _JOB_FRAMES, frames)), seed, stream)
+        return _job(own.maker, mesh_of_run, envelope, range(start, min(start + _JOB_FRAMES, frames)), seed, stream)
 
     windows, starts = WindowSet(), range(0, frames, _JOB_FRAMES)
     for done, examples in enumerate(in_order(work, starts), 1):
@@ -108,25 +110,27 @@ def _render(
 
 def render_strangers(body: Body, envelope: Envelope, frames: int, seed: int, report: Report = silent) -> WindowSet:
     """Windows of other bodies, as a navigator for this one would cut them."""
-    others = [random_body(seed * 1000 + 10**6 + index, faces=1200) for index in range(min(400, max(frames // 50, 4)))]
-    others = [other.scaled(body.bounding_radius_km / other.bounding_radius_km) for other in others]
+
+    def other(run: int) -> Shape:
+        shape = battered_body((seed + 1) * 10**6 + run)
+        return shape.scaled(body.bounding_radius_km / shape.bounding_radius_km)
+
     nearest_km = max(envelope.range_km[0], NEAREST_RADII * body.bounding_radius_km)
     envelope = Envelope((nearest_km, max(nearest_km, envelope.range_km[1])), envelope.phase_deg)
-    return _render(others, body, envelope, frames, seed, _STRANGERS, report)
+    return _render(other, body, envelope, frames, seed, _STRANGERS, report)
 
 
 def render_data(shape: Shape, envelope: Envelope, frames: int, seed: int, report: Report = silent) -> TrainingData:
     """`frames` for training, and in proportion for validation and of other bodies."""
-    body, coarse, rng = body_of(shape), shape.decimated(_FACES), np.random.default_rng(seed)
+    body, coarse, rng = body_of(shape), decimated(shape, _FACES), np.random.default_rng(seed)
+    fine = decimated(shape, 4 * _FACES)
     meshes = [_with_relief(coarse, relief, rng) for relief in _RELIEF]
-    strangers = render_strangers(body, envelope, max(frames // 7, 100), seed, report)
-    strangers.extend(_render(meshes[:1], body, envelope, max(frames // 50, 25), seed, _SPOILT, report).read())
+    strangers = render_strangers(body, envelope, max(frames // 2, 100), seed, report)
+    strangers.extend(_render(lambda run: coarse, body, envelope, max(frames // 30, 25), seed, _SPOILT, report).read())
     return TrainingData(
         body,
-        _render(meshes, body, envelope, frames, seed, _TRAINING, report),
-        _render(
-            [shape.decimated(4 * _FACES)], body, envelope, min(max(frames // 12, 300), 4000), seed, _VALIDATION, report
-        ),
+        _render(lambda run: meshes[run % len(meshes)], body, envelope, frames, seed, _TRAINING, report),
+        _render(lambda run: fine, body, envelope, min(max(frames // 12, 300), 4000), seed, _VALIDATION, report),
         strangers,
         envelope.range_km,
         envelope.phase_deg,

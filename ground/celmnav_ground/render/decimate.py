@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import fast_simplification
 import numpy as np
 
 from celmnav.camera import Camera
@@ -14,13 +13,14 @@ from celmnav_ground.shapes.shape import Shape
 VIEWS = 16
 
 
-def decimate(shape: Shape, faces: int) -> Shape:
+def decimated(shape: Shape, faces: int) -> Shape:
     """Collapse edges, then move the surface outward or inward until the mean silhouette has its old area.
 
     Collapsing shaves off the small peaks that make the outline, and a smaller body would bias every range.
     """
-    vertices, corners = fast_simplification.simplify(shape.vertices_km.copy(), shape.faces.copy(), target_count=faces)
-    coarse = replace(shape, vertices_km=vertices, faces=corners)
+    coarse = shape.collapsed(faces)
+    if coarse is shape:
+        return shape
 
     def grown(distance_km: float) -> Shape:
         return replace(coarse, vertices_km=coarse.vertices_km + distance_km * coarse.vertex_normals)
