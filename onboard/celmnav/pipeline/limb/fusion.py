@@ -39,48 +39,50 @@ def _minus(a: Any, b: Any) -> geometry.Vector:
 
 
 @helper
-def _solve(s: Record, work: Record, limb: Record) -> bool:
-    """Set the limb's own labels and covariance. False if it has none."""
-    free_phase, count = s.known == POLE, len(_START_SIGMAS)
-    if free_phase:
-        count = search.find_starts(work, limb)
-    else:
-        for candidate in range(count):  # a robust fit has local minima, so it starts both nearer and farther too
-            limb.starts[candidate], stride = 0.0, _START_SIGMAS[candidate] / math.sqrt(work.covariance[2, 2])
-            for axis in range(3):
-                limb.solutions[candidate, axis] = work.labels[axis] + stride * work.covariance[axis, 2]
-                limb.solutions[candidate, 3 + axis] = 0.0
+def _starts_in_range(work: Record, limb: Record) -> int:
+    """A robust fit has local minima, so it starts both nearer and farther too."""
+    for candidate, sigmas in enumerate(_START_SIGMAS):
+        limb.starts[candidate], stride = 0.0, sigmas / math.sqrt(work.covariance[2, 2])
+        for axis in range(3):
+            limb.solutions[candidate, axis] = work.labels[axis] + stride * work.covariance[axis, 2]
+            limb.solutions[candidate, 3 + axis] = 0.0
+    return len(_START_SIGMAS)
+
+
+@helper
+def _converge(work: Record, limb: Record, candidate: int, free_phase: bool) -> bool:
+    sound = True
+    for _ in range(3):
+        sound = sound and fit.step(work, limb, candidate, free_phase)
+    return sound
+
+
+@helper
+def _rank(work: Record, limb: Record, count: int, free_phase: bool) -> int:
+    """Fit every start, and weigh it by its residuals and its distance from the network. Returns the best, or -1."""
     best = -1
     for candidate in range(count):
-        sound = True
-        for _ in range(3):
-            sound = sound and fit.step(work, limb, candidate, free_phase)
+        sound = _converge(work, limb, candidate, free_phase)
         apart = _distance2(
             _minus(limb.solutions[candidate], work.labels), work.covariance, limb.normal_matrix, work.scratch[1]
         )
         limb.costs[candidate] = _TEMPER * limb.costs[candidate] + 4 * math.log(1 + apart / 8) if sound else math.inf
         if sound and (best < 0 or limb.costs[candidate] < limb.costs[best]):
             best = candidate
-    if best < 0:
-        return False
-    least = limb.costs[best]
-    for _ in range(3):
-        if not fit.step(work, limb, best, free_phase):
-            return False
-    limb.costs[best] = least
-    s.out.limb_residual_px = fit.measure_misfit(limb, best) * work.half_width / work.pixel_size
-    s.out.limb_points = limb.plane_count
-    if not s.has_body_attitude:
-        s.out.rotation_deg = (s.w_deg + math.degrees(limb.starts[best] - limb.solutions[best, 5])) % 360
+    for candidate in range(count):
+        limb.odds[candidate] = math.exp(limb.costs[best] - limb.costs[candidate])
+    return best
 
-    # Rival phases that fit almost as well pull the mean and widen the covariance.
+
+@helper
+def _blend(s: Record, limb: Record, count: int) -> None:
+    """Set the limb's labels and covariance. Rivals that fit almost as well pull the mean and widen it."""
     total, mean = 0.0, (0.0, 0.0, 0.0)
     for candidate in range(count):
-        weight = limb.costs[candidate] = math.exp(least - limb.costs[candidate])
-        if weight > 0:
-            solution = limb.solutions[candidate]
-            total += weight
-            mean = mean[0] + weight * solution[0], mean[1] + weight * solution[1], mean[2] + weight * solution[2]
+        odds, solution = limb.odds[candidate], limb.solutions[candidate]
+        if odds > 0:
+            total += odds
+            mean = mean[0] + odds * solution[0], mean[1] + odds * solution[1], mean[2] + odds * solution[2]
     geometry.store((mean[0] / total, mean[1] / total, mean[2] / total), limb.labels)
     # A mesh that is too large sunward, or elsewhere, moves range and centre together.
     rough, size = (_MISFIT_GAIN * limb.misfit) ** 2, math.exp(-limb.labels[2])
@@ -90,10 +92,25 @@ def _solve(s: Record, work: Record, limb: Record) -> bool:
             variance = limb.variance_scale[s.known] * limb.normal_matrix[i, j] + rough * lean[i] * lean[j]
             variance += 0.3 * rough * size * size * (i == j and i < 2)
             for candidate in range(count):
-                if limb.costs[candidate] > 0:
+                if limb.odds[candidate] > 0:
                     rival = _minus(limb.solutions[candidate], limb.labels)
-                    variance += limb.costs[candidate] / total * rival[i] * rival[j]
+                    variance += limb.odds[candidate] / total * rival[i] * rival[j]
             limb.covariance[i, j] = variance
+
+
+@helper
+def _solve(s: Record, work: Record, limb: Record) -> bool:
+    """The limb's own estimate. False if it has none."""
+    free_phase = s.known == POLE
+    count = search.find_starts(work, limb) if free_phase else _starts_in_range(work, limb)
+    best = _rank(work, limb, count, free_phase)
+    if best < 0 or not _converge(work, limb, best, free_phase):
+        return False
+    s.out.limb_residual_px = fit.measure_misfit(limb, best) * work.half_width / work.pixel_size
+    s.out.limb_points = limb.plane_count
+    if not s.has_body_attitude:
+        s.out.rotation_deg = (s.w_deg + math.degrees(limb.starts[best] - limb.solutions[best, 5])) % 360
+    _blend(s, limb, count)
     return True
 
 

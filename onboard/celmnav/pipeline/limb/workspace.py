@@ -68,6 +68,7 @@ LIMB = np.dtype(
         ("starts", "f8", (CANDIDATES,)),
         ("solutions", "f8", (CANDIDATES, UNKNOWNS)),
         ("costs", "f8", (CANDIDATES,)),
+        ("odds", "f8", (CANDIDATES,)),  # of each candidate against the best
         ("residuals", "f8", (DIRECTIONS,)),
         ("sorted", "f8", (DIRECTIONS,)),
         ("jacobian", "f8", (DIRECTIONS, UNKNOWNS)),
