@@ -85,6 +85,27 @@ def hostile_frame(name):
     return np.clip(image, 0, 255).astype(np.uint8), *pose
 
 
+def _sound(share):
+    return np.random.default_rng(5).random((1024, 1024)) < share
+
+
+# A change to the image, and the camera's mask.
+AWKWARD = {
+    "a camera that masks 1,000 hot pixels": (np.asarray, _sound(0.999)),
+    "a camera that masks its corners": (np.asarray, np.hypot(*np.indices((1024, 1024)) - 512) < 512),
+    "5 % NaN": (lambda image: np.where(_sound(0.95), image, np.float32(np.nan)), None),
+    "big-endian int16, as in FITS": (lambda image: image.astype(">i2"), None),
+    "float64": (lambda image: image.astype(float), None),
+    "one channel of three": (lambda image: np.dstack([image] * 3)[..., 1], None),
+    "stored by columns": (np.asfortranarray, None),
+}
+
+
+def awkward_frames(name):
+    change, mask = AWKWARD[name]
+    return replace(camera(1024), mask=mask), [(change(image), *pose) for image, *pose in frames()]
+
+
 @cache
 def paper_scene(training=150, validation=30):
     """A five-level CELM, briefly trained in the paper's scenario, and frames from that scenario with sky noise."""

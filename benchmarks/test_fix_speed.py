@@ -62,6 +62,16 @@ def test_one_frame(benchmark, model, side_px, kind, way):
         time_reference(benchmark, camera, frames)
 
 
+@pytest.mark.parametrize("name", ["reference pipeline", *scenes.AWKWARD])
+def test_awkward_frames(benchmark, name):
+    label(benchmark, "Frames that need more work, 1024 px, network only", name, peer=name not in scenes.AWKWARD)
+    if name in scenes.AWKWARD:
+        camera, frames = scenes.awkward_frames(name)
+        time_navigator(benchmark, Navigator("demo", camera), frames)
+    else:
+        time_reference(benchmark, scenes.camera(1024), scenes.frames())
+
+
 @pytest.mark.parametrize("way", ["reading the frame once", *WAYS])
 def test_beside_the_floor(benchmark, way):
     label(benchmark, "`Navigator.fix` and the floor, 1024 px", way, peer=way not in WAYS)

@@ -49,6 +49,7 @@ class Navigator:
         """Take every path into the kernels once, so that the first frame is as quick as the rest."""
         self._inputs.set((1, 0, 0, 0), (0, 0, -1), 0.0, None, 0.0)
         pose.begin(self._state)
+        self._stage.compile()
         self._network.run()
         report.finish(self._state, Status.NO_BODY.code)
         for kind in PIXEL_TYPES:  # reading untouched zeros takes no memory

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from celmnav import Camera, Navigator, Spin, Status
 from celmnav.board.stored import StoredFrames
 from celmnav.files.sequence import Sequence
+from celmnav.pipeline.frames import Stager
 from discs import LEVEL, SUN_BEHIND_CAMERA, disc, noise
 
 STORED = StoredFrames.load("bench")
@@ -68,6 +69,20 @@ def test_every_layout_gives_the_same_bits(navigator):
     layouts = [np.asfortranarray(image), wide[:, ::2], image[::-1].copy()[::-1], frozen, unaligned, image[..., None]]
     for layout in layouts + [image.astype(kind) for kind in (">u2", "<u2", ">i2", "i8", "f4", ">f4", "f8", "f2")]:
         assert fix_of(navigator, image=layout) == expected
+
+
+@pytest.mark.parametrize("kind", ["u1", "<u2", ">u2", "f4", "f8"])
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_frame_stored_by_columns_is_the_same_frame(kind, masked):
+    image = np.random.default_rng(0).integers(0, 256, (77, 203)).astype(kind)
+    mask = image > (20 if masked else -1)
+    staged = Stager(dataclasses.replace(Camera.from_fov(203, 77, 10), mask=mask))(np.asfortranarray(image))
+    np.testing.assert_array_equal(staged, np.where(mask, image, np.nan))
+
+
+def test_scattered_missing_pixels_hardly_move_the_fix(navigator):
+    image = np.ma.masked_array(FRAME.image, np.random.default_rng(0).random(FRAME.image.shape) < 0.03)
+    assert apart_percent(fix_of(navigator, image=image).position_km, fix_of(navigator).position_km) < 0.3
 
 
 @pytest.mark.parametrize("limb", [True, False])

@@ -7,11 +7,45 @@ from numba import types
 from numpy.typing import NDArray
 
 from celmnav.camera import Camera
+from celmnav.pipeline import jit
 
 Frame = NDArray[Any]
 PIXEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
 # Read-only, which writable arrays convert to at no cost.
 FRAME_TYPES = tuple(types.Array(getattr(types, kind.name), 2, "C", readonly=True) for kind in PIXEL_TYPES)
+_BAND = 8  # lines that the cache can hold at once, even at a stride that is a power of two
+
+
+@jit.kernel
+def _transpose(source: Any, target: Any) -> None:
+    """Several times as fast as NumPy's, which reads one pixel from every line in turn."""
+    height, width = target.shape
+    whole = width - width % _BAND
+    for top in range(0, height, 8 * _BAND):
+        rows = target[top : top + 8 * _BAND]
+        for left in range(0, whole, _BAND):
+            band = source[left : left + _BAND, top:]
+            for y in range(len(rows)):
+                line = rows[y, left:]
+                for x in range(_BAND):
+                    line[x] = band[x, y]
+    for x in range(whole, width):
+        for y in range(height):
+            target[y, x] = source[x, y]
+
+
+def _buffers(shape: tuple[int, int]) -> dict[np.dtype, Frame]:
+    memory = np.empty(shape, np.float32).reshape(-1)  # costs nothing until it is first used
+    return {kind: memory.view(kind)[: memory.size].reshape(shape) for kind in PIXEL_TYPES}
+
+
+def _as_buffer(frame: Frame, buffer: Frame) -> Frame:
+    """The frame itself if it has the buffer's type and layout, or else the buffer, filled."""
+    if frame.dtype == buffer.dtype and frame.flags.c_contiguous and frame.flags.aligned:
+        return frame
+    with np.errstate(all="ignore"):
+        np.copyto(buffer, frame, casting="unsafe")
+    return buffer
 
 
 class Stager:
@@ -22,9 +56,13 @@ class Stager:
 
     def __init__(self, camera: Camera) -> None:
         self._shape = (camera.height, camera.width)
-        memory = np.empty(self._shape, np.float32).reshape(-1)  # costs nothing until it is first used
-        self._buffers = {kind: memory.view(kind)[: memory.size].reshape(self._shape) for kind in PIXEL_TYPES}
+        self._buffers, self._turned = _buffers(self._shape), _buffers((camera.width, camera.height))
         self._ignored = None if camera.mask is None or camera.mask.all() else ~camera.mask
+
+    @staticmethod
+    def compile() -> None:
+        """Do now what the first frame that is stored by columns would do."""
+        jit.freeze(_transpose, *[(frame, frame.copy(readonly=False)) for frame in FRAME_TYPES])
 
     def __call__(self, image: Any) -> Frame | None:
         """The frame, or None if the image is not an array of real numbers of the camera's size."""
@@ -37,17 +75,18 @@ class Stager:
                 return None
             frame = frame[..., 0]
         own_mask = getattr(image, "mask", None) if frame is not image else None
-        unmasked = self._ignored is None and own_mask is None
-        if unmasked and frame.dtype in self._buffers and frame.flags.c_contiguous and frame.flags.aligned:
-            return frame
+        masks = [mask for mask in (self._ignored, own_mask) if isinstance(mask, np.ndarray)]
         if frame.dtype.kind not in "buif":
             return None
-        kind = frame.dtype.newbyteorder("=")
-        buffer = self._buffers[kind if unmasked and kind in self._buffers else PIXEL_TYPES[-1]]
-        with np.errstate(all="ignore"):
-            np.copyto(buffer, frame, casting="unsafe")
-        if self._ignored is not None:
-            np.copyto(buffer, np.nan, where=self._ignored)
-        if isinstance(own_mask, np.ndarray):
-            np.copyto(buffer, np.nan, where=own_mask.reshape(self._shape))
+        kind = frame.dtype if frame.dtype.isnative else frame.dtype.newbyteorder("=")
+        kind = kind if kind in self._buffers and not masks else PIXEL_TYPES[-1]
+        buffer = self._buffers[kind]
+        if abs(frame.strides[0]) < abs(frame.strides[1]):
+            _transpose(_as_buffer(frame.T, self._turned[kind]), buffer)
+        elif _as_buffer(frame, buffer) is frame:
+            if not masks:
+                return frame
+            np.copyto(buffer, frame)
+        for mask in masks:
+            np.copyto(buffer, np.nan, where=mask.reshape(self._shape))
         return buffer

@@ -18,19 +18,26 @@ def _halve(source: Any, target: Any, count: int) -> None:
 
 
 @helper
-def _mend_row(frame: Any, work: Record, cell_row: int, row_step: int) -> None:
+def _mend_row(frame: Any, work: Record, cell_row: int, row_step: int, totals: Any, counts: Any) -> None:
     """Average again the cells that hold NaN or infinity, without those pixels."""
-    top = work.top_px + cell_row * work.bin_px
+    bin_px, cells, limit = work.bin_px, work.cells[cell_row], np.float32(_MAX_FLOAT)
+    top, share = work.top_px + cell_row * bin_px, np.float32(1 / bin_px)  # in shares, so that no sum overflows
+    span = work.columns * bin_px
+    for x in range(span):
+        totals[x] = counts[x] = 0
+    for y in range(top, min(top + bin_px, frame.shape[0]), row_step):
+        line = frame[y, work.left_px : work.left_px + span]
+        for x in range(len(line)):
+            value = np.float32(line[x])
+            totals[x] += value * share if abs(value) <= limit else np.float32(0)
+            counts[x] += share if abs(value) <= limit else np.float32(0)
     for column in range(work.columns):
-        if not abs(work.cells[cell_row, column]) <= _MAX_FLOAT:
-            left = work.left_px + column * work.bin_px
-            total, count = 0.0, 0
-            for y in range(top, min(top + work.bin_px, frame.shape[0]), row_step):
-                for x in range(left, min(left + work.bin_px, frame.shape[1]), row_step):
-                    if math.isfinite(frame[y, x]):
-                        total += frame[y, x]
-                        count += 1
-            work.cells[cell_row, column] = total / count if count else math.nan
+        if not abs(cells[column]) <= limit:
+            total = count = 0.0
+            for x in range(np.uint64(column * bin_px), np.uint64((column + 1) * bin_px)):
+                total += totals[x]
+                count += counts[x]
+            cells[column] = total / count if count else math.nan
             work.holes += count == 0
 
 
@@ -78,4 +85,4 @@ def bin_region(frame: Any, workspace: Records, sums: Any, halves: Any, row_step:
             for x in range(columns):
                 sound += abs(cells[x]) <= np.float32(_MAX_FLOAT)
             if sound < columns:
-                _mend_row(frame, work, cell_row, row_step)
+                _mend_row(frame, work, cell_row, row_step, halves[0], halves[1])
