@@ -9,16 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 OUTER = ("celmnav_cli", "celmnav_ground")
-GROUND = (
-    "shapes",
-    "render",
-    "elm",
-    "descriptors",
-    "train",
-    "evaluate",
-    "classify",
-    "study",
-)  # none imports a later one
+GROUND = ("shapes", "render", "elm", "descriptors", "train", "evaluate", "classify", "study")  # from the bottom up
 FORBIDDEN = {
     "ground": ("celmnav_cli",),
     **{
