@@ -62,6 +62,10 @@ def test_the_standard_preset_is_estimated_near_90_minutes_on_two_cores():
     assert 70 < sum(estimate_s(Plan.of(PRESETS["standard"], list(LETTERS))).values()) / 2 / 60 < 110
 
 
+def test_the_standard_preset_trains_cnns_for_one_labelling_of_every_body_and_all_of_the_last():
+    assert " ".join(map(str, Plan.of(PRESETS["standard"], list(LETTERS)).with_cnn)) == "D1 H1 L1 P1 P2 P3 P4 P5"
+
+
 def test_kernel_distributions_and_prefixes():
     uniform, normal, orthogonal = (
         RELU._replace(kernels=name).encoder(1) for name in ("uniform", "normal", "orthogonal")

@@ -23,7 +23,8 @@ from celmnav_ground.train.rendered import body_of
 from celmnav_ground.train.windows import EXAMPLE, Batch, TrainingData, WindowMaker, WindowSet
 
 UNITS = 4096  # as many as the paper's deepest CELM has features
-CS = (1e1, 1e2, 1e3, 1e4)
+SHARPNESS = 3.0  # one look and no augmentation leave less to smooth over
+CS = (1e1, 1e2, 1e3, 1e4, 1e5)
 
 
 class CanonicalView:
@@ -69,10 +70,12 @@ def fit_canonical(dataset: Dataset, shape: Shape, known: int, seed: int) -> dict
 
     start = front(known)
     graph, units = start.graph, min(UNITS, len(data.training))
-    hidden = gaussian_units(start, Flatten().to_onnx(graph, start.picture), data, units, np.random.default_rng(seed))
+    picture = Flatten().to_onnx(graph, start.picture)
+    hidden = gaussian_units(start, picture, data, units, np.random.default_rng(seed), SHARPNESS)
     runner = Runner(graph.build({"hidden": hidden}))
     fitting, checking = Batch.of(train["examples"]), Batch.of(validation["examples"])
-    heads = ridge_path(runner(**fitting.inputs)["hidden"], fitting.labels, CS)
+    # Clean frames want a C so large that float32 sums would drown it.
+    heads = ridge_path(runner(**fitting.inputs)["hidden"].astype(float), fitting.labels, CS)
     features = runner(**checking.inputs)["hidden"]
     outputs = [features @ beta.astype(np.float32) + bias for beta, bias in heads]
     errors = [validation_frames.errors(_positions_cam_km(out, validation, shape.radius_km)).mean() for out in outputs]

@@ -30,12 +30,12 @@ class Case(NamedTuple):
 
 
 def choose_cases(bodies: Sequence[str], patterns: Sequence[str]) -> list[Case]:
-    """The cases, in the paper's order, that are named by `all`, by their name, their body or their labelling."""
+    """The cases, in the paper's order, that are named by `all`, their name, their labelling, their body or `last`."""
     cases = [Case(body, labelling) for labelling in LABELLINGS for body in bodies]
 
     def names(case: Case) -> set[str]:
         spellings = "all", case, f"{case.body}-{case.number}", LETTERS.get(case.body, "all"), case.number, *case
-        return {str(name).lower() for name in spellings}
+        return {str(name).lower() for name in spellings} | ({"last"} if case.body == bodies[-1] else set())
 
     for pattern in patterns:
         if not any(pattern.lower() in names(case) for case in cases):

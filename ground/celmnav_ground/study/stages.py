@@ -12,7 +12,7 @@ from celmnav import atomic
 from celmnav.pipeline.paper_labels import DELTA_RANGE, LABELLINGS
 from celmnav_ground.layers import Layer
 from celmnav_ground.shapes.shape import Shape
-from celmnav_ground.study.canonical import fit_canonical
+from celmnav_ground.study.canonical import SHARPNESS, fit_canonical
 from celmnav_ground.study.cases import CANONICAL_METHODS, Case
 from celmnav_ground.study.cluster import Job, Pool, Shared
 from celmnav_ground.study.cnn import fit_cnn
@@ -143,8 +143,8 @@ class Stages:
         for case in cases:
             for method, known in CANONICAL_METHODS.items():
                 arguments: dict[str, Any] = {"known": known, "seed": self.config.seed}
-                shape = self.shapes[case.body]
-                jobs[case, method] = self._job(method, case.body, fit_canonical, arguments, shape=shape, **arguments)
+                shape, identity = self.shapes[case.body], (arguments, SHARPNESS)
+                jobs[case, method] = self._job(method, case.body, fit_canonical, identity, shape=shape, **arguments)
         self._run("Canonical window", list(jobs.values()))
         for (case, method), job in jobs.items():
             stored = self.store.load(job.key, "error", "training_cpu_s", "accepted")
