@@ -17,6 +17,7 @@ from celmnav_ground.train import celm, helme
 from celmnav_ground.train.augment import contradictions
 from celmnav_ground.train.front import Fitted
 from celmnav_ground.train.jobs import silent
+from celmnav_ground.train.judge import with_novelty
 from celmnav_ground.train.run import training_data
 from celmnav_ground.train.windows import KNOWN, Batch, TrainingData
 from ensembles_table import timed
@@ -29,6 +30,7 @@ def range_error_percent(labels: NDArray, truth: NDArray) -> str:
 
 
 def show(method: str, fitted: Fitted, seconds: float, data: TrainingData) -> None:
+    fitted = with_novelty(fitted, data, 0, silent)
     graph, held_out = fitted.graph.build(fitted.outputs), Batch.of(data.validation.read())
     runner, errors, caught = Runner(graph), [], []
     for known in range(len(KNOWN)):

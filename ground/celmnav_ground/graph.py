@@ -1,6 +1,6 @@
 """Building ONNX graphs directly, which gives reproducible files that old boards can load."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,11 @@ IR_VERSION = 8
 OPSET = 17
 
 
+def _reads(node: onnx.NodeProto) -> list[str]:
+    inner = (each for attribute in node.attribute for each in attribute.g.node)
+    return [*node.input, *(name for each in inner for name in _reads(each))]
+
+
 class Graph:
     """Values are named by strings. Any other input of an operation becomes a constant."""
 
@@ -23,6 +28,7 @@ class Graph:
         self.input_shapes = input_shapes
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._count = 0
 
     @classmethod
     def for_navigation(cls, window_px: int) -> "Graph":
@@ -41,9 +47,19 @@ class Graph:
     def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         """Add an ONNX operation with one output, and return that output's name."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        output = f"v{len(self._nodes)}"
+        output = f"v{self._count}"
+        self._count += 1
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
+
+    def either(self, condition: str, then: Callable[[], str], otherwise: Callable[[], str]) -> str:
+        """The value of one of two functions that add operations. Only that one's are run."""
+        branches = {}
+        for name, build in ("then_branch", then), ("else_branch", otherwise):
+            outer, self._nodes = self._nodes, []
+            result = helper.make_tensor_value_info(self.op("Identity", build()), onnx.TensorProto.FLOAT, None)
+            branches[name], self._nodes = helper.make_graph(self._nodes, name, [], [result]), outer
+        return self.op("If", condition, **branches)
 
     def build(self, outputs: Mapping[str, str], metadata: Mapping[str, str] | None = None) -> bytes:
         """The serialised graph with these outputs (public name: value), less all that they do not need."""
@@ -51,7 +67,7 @@ class Graph:
         needed, kept = set(outputs), []
         for node in reversed(nodes):
             if node.output[0] in needed:
-                needed.update(node.input)
+                needed.update(_reads(node))
                 kept.append(node)
         graph = helper.make_graph(
             kept[::-1],

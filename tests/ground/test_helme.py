@@ -16,6 +16,7 @@ from celmnav_ground.train import helme
 from celmnav_ground.train.augment import contradictions
 from celmnav_ground.train.finish import finish_model
 from celmnav_ground.train.jobs import silent
+from celmnav_ground.train.judge import with_novelty
 from celmnav_ground.train.run import training_data
 from celmnav_ground.train.windows import Batch, WindowSet
 
@@ -33,7 +34,7 @@ def levels(data):
 
 @pytest.fixture(scope="module")
 def fitted(data, levels):
-    return helme.finish(*levels, data, silent)
+    return with_novelty(helme.finish(*levels, data, silent), data, 0, silent)
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,13 @@ def test_sigmas_follow_errors_and_contradictions_look_novel(data, runner):
     assert errors[:100].mean() < 0.8 * errors[-100:].mean()
     wrong = runner(**contradictions(data, np.random.default_rng(0), np.full(200, 2)).inputs)
     assert np.mean(wrong["novelty"] > out["novelty"].T) > 0.7  # the area under the ROC curve
+
+
+def test_each_row_of_a_mixed_batch_gets_the_head_for_what_it_knows(data, runner):
+    rows, known = Batch.of(data.validation.read(0, 30)), np.arange(30) % 3
+    each = np.array([runner(**rows.knowing(state).inputs)["labels"] for state in range(3)])
+    np.testing.assert_allclose(runner(**rows.knowing(known).inputs)["labels"], each[known, np.arange(30)], atol=1e-5)
+    assert np.abs(each[0] - each[2]).mean() > 1e-3
 
 
 def test_navigator_runs_it(data, fitted):

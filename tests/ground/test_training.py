@@ -118,7 +118,7 @@ def test_the_exported_cnn_agrees_with_keras_and_has_learnt(data):
     picture = Runner(start.graph.build({"picture": start.picture}))(**batch.inputs)["picture"]
     expected = np.asarray(cnn.keras_network(parts)[0]([picture, batch.side]))
     np.testing.assert_allclose(exported["labels"], expected[:, :3], atol=5e-4)
-    np.testing.assert_allclose(np.hstack([exported["log_sigmas"], exported["novelty"]]), expected[:, 3:], atol=0.02)
+    np.testing.assert_allclose(exported["log_sigmas"], expected[:, 3:6], atol=0.02)
     spread = np.abs(batch.labels - batch.labels.mean(axis=0)).mean()
     assert np.abs(exported["labels"] - batch.labels).mean() < 0.7 * spread
     hybrid = hcelm.fit(data, 0, silent, steps=16)

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from celmnav import InputError, Model
+from celmnav import InputError, Model, Navigator
+from celmnav.board.stored import StoredFrames
 from celmnav.model import seal, shipped_models
 
 DATA = Model.load("demo").data
@@ -13,6 +16,14 @@ def test_the_shipped_models_are_whole_and_small():
         model = Model.load(name.upper())
         assert len(model.data) < 2.5e6
         assert "limb" in model.metadata
+
+
+@pytest.mark.parametrize(("known", "limit"), [("sun", 0.06), ("pole", 0.003)])
+def test_a_model_from_the_first_release_still_navigates(known, limit):
+    stored = StoredFrames.load("bench")
+    navigator = Navigator(Path(__file__).parent / "released/format1.onnx", stored.camera, stored.spin_for(known))
+    errors_km = [frame.solve(navigator).position_km for frame in stored.frames.values()] - stored.truth_km
+    assert np.mean(np.linalg.norm(errors_km, axis=1) / np.linalg.norm(stored.truth_km, axis=1)) < limit
 
 
 def test_any_flipped_bit_or_cut_is_refused():

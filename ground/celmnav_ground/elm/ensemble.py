@@ -1,7 +1,7 @@
 """An ensemble of ELMs whose scores are averaged. One ELM is an ensemble of one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,13 +52,11 @@ class Ensemble:
 
     def to_onnx(self, graph: Graph, value: str) -> str:
         value = self.scaling.to_onnx(graph, value) if self.scaling else value
-        terms = [
-            graph.op("Gemm", layer.to_onnx(graph, value), np.ascontiguousarray(beta.T), transB=1)
-            for layer, beta in zip(self.layers, self.betas, strict=True)
-        ]
-        if self.linear_beta is not None:
-            terms.append(graph.op("MatMul", value, self.linear_beta))
-        return graph.op("Sum", *terms, self.bias)
+        rest = self.bias if self.linear_beta is None else graph.op("Gemm", value, self.linear_beta, self.bias)
+        # All members as one wide layer: for a single row, each operation costs as much as thousands of weights.
+        weights, bias = np.hstack([one.weights for one in self.layers]), np.hstack([one.bias for one in self.layers])
+        hidden = replace(self.layers[0], weights=weights, bias=bias).to_onnx(graph, value)
+        return graph.op("Gemm", hidden, np.ascontiguousarray(np.vstack(self.betas).T), rest, transB=1)
 
 
 def deal_folds(count: int, folds: int, rng: np.random.Generator, classes: NDArray | None = None) -> NDArray[np.intp]:

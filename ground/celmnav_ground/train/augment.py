@@ -137,16 +137,18 @@ def contradictions(data: TrainingData, rng: np.random.Generator, known: NDArray[
     """For each state of knowledge given, a window that it contradicts: another body, a wrong Sun or a wrong spin."""
     count = len(known)
     fault = rng.random(count)
-    stranger, wrong_spin = fault < 0.4, (fault > 0.75) & (known > 0)
+    stranger, wrong_spin = fault < 0.6, (fault > 0.8) & (known > 0)
     wrong_sun = ~stranger & ~wrong_spin
     examples = data.training.read(int(rng.integers(len(data.training))), count)
     for index in np.flatnonzero(stranger):
         examples[index] = data.strangers.read(int(rng.integers(len(data.strangers))), 1)[0]
+    mirrored = fault < 0.3  # about the Sun's line, which makes one more stranger
+    examples["window"][mirrored] = examples["window"][mirrored, ::-1]
 
     side = examples["side"]
     sun = np.column_stack([side[:, SIN_PHASE], np.zeros(count), -side[:, COS_PHASE]])
     sun[wrong_sun] = np.einsum("nij,nj->ni", _swing(rng, sun), sun)[wrong_sun]
     side[:, SIN_PHASE], side[:, COS_PHASE] = np.hypot(sun[:, 0], sun[:, 1]), -sun[:, 2]
-    moved_axis = np.where(((known == 2) & (fault > 0.88))[:, None], side[:, MERIDIAN_X:], side[:, POLE_X : POLE_X + 3])
+    moved_axis = np.where(((known == 2) & (fault > 0.91))[:, None], side[:, MERIDIAN_X:], side[:, POLE_X : POLE_X + 3])
     _turn_axes(side, np.where(wrong_spin[:, None, None], _swing(rng, moved_axis), np.eye(3)))
     return augmented(examples, rng, -np.arctan2(sun[:, 1], sun[:, 0])).knowing(known)

@@ -24,6 +24,8 @@ from celmnav_ground.train.windows import KNOWN, TrainingData, WindowMaker
 
 COVERAGE = 0.95
 _CHI2 = stats.chi2.ppf(COVERAGE, 3)
+# Of sound frames, for each state of knowledge. Some views of any body look like another body, above all without a pole.
+_DOUBTED_SHARES, _REFUSED_SHARES = (0.35, 0.1, 0.1), (0.01, 0.005, 0.003)
 
 
 def _scale_to_cover(errors: NDArray[Any], covariances: NDArray[Any]) -> float:
@@ -32,13 +34,10 @@ def _scale_to_cover(errors: NDArray[Any], covariances: NDArray[Any]) -> float:
     return float(np.quantile(distances, COVERAGE) / _CHI2)
 
 
-def _novelty_limits(novelty: NDArray[Any]) -> list[float]:
-    """Doubt begins where one sound frame in ten lies beyond, and refusal at one in a thousand.
-
-    That is too far out to count, so the tail is extended as an exponential.
-    """
-    tenth, twentieth, two_hundredth = np.quantile(novelty, [0.9, 0.95, 0.995]).tolist()
-    return [tenth, two_hundredth + float(np.log10(5)) * (two_hundredth - twentieth) + 1e-6]
+def _novelty_limits(novelty: NDArray[Any], known: int) -> list[float]:
+    """Where doubt begins, and refusal."""
+    doubted, refused = np.quantile(novelty, [1 - _DOUBTED_SHARES[known], 1 - _REFUSED_SHARES[known]]).tolist()
+    return [doubted, refused + 1e-6]
 
 
 def calibrate_network(fitted: Fitted, data: TrainingData) -> tuple[dict[str, Any], dict[str, float]]:
@@ -51,7 +50,7 @@ def calibrate_network(fitted: Fitted, data: TrainingData) -> tuple[dict[str, Any
         ]
         out = {key: np.vstack([result[key] for result in results]).astype(float) for key in results[0]}
         novelty = out["novelty"][:, 0] if "novelty" in out else np.zeros(len(out["true"]))
-        limits.append(_novelty_limits(novelty))
+        limits.append(_novelty_limits(novelty, min(known, data.known)))
         errors = out["labels"] - out["true"]
         scaled = errors / np.exp(out["log_sigmas"])
         # The correlation is taken without the far tail, which would decide it alone.

@@ -90,7 +90,7 @@ def keras_network(parts: Parts) -> tuple[Any, dict[str, Any]]:
 
 
 def train_parts(data: TrainingData, seed: int, report: Report, steps: int | None = None) -> Parts:
-    """The trained layers. The head gives labels, log-sigmas and novelty."""
+    """The trained layers. The head gives labels and log-sigmas; its other outputs only shape the features."""
     parts = cnn_layers.new_parts(np.random.default_rng(seed), 7 + _AXIS_OUTPUTS)
     model, twins = keras_network(parts)
     jobs = -(-(steps or STEPS) // _STEPS_PER_JOB)
@@ -120,14 +120,14 @@ def train_parts(data: TrainingData, seed: int, report: Report, steps: int | None
     parts = {name: layers.from_keras(chain, twins[name]) for name, chain in parts.items()}
     (last,) = parts["head"]
     assert isinstance(last, layers.Dense)
-    scale, offset = np.repeat([_LABEL_UNIT, 1], [3, 4]), np.array([*mean, *[_TYPICAL_LOG_SIGMA] * 3, 0])
-    return {**parts, "head": [replace(last, weights=last.weights[:, :7] * scale, bias=last.bias[:7] * scale + offset)]}
+    scale, offset = np.repeat([_LABEL_UNIT, 1], 3), np.array([*mean, *[_TYPICAL_LOG_SIGMA] * 3])
+    return {**parts, "head": [replace(last, weights=last.weights[:, :6] * scale, bias=last.bias[:6] * scale + offset)]}
 
 
 def export(parts: Parts, known: int) -> Fitted:
     start = front(known)
-    joined = layers.to_onnx(start.graph, cnn_layers.hidden_to_onnx(start, parts), parts["head"])
-    return Fitted(start.graph, split_outputs(start.graph, joined))
+    hidden = cnn_layers.hidden_to_onnx(start, parts)
+    return Fitted(start.graph, split_outputs(start.graph, layers.to_onnx(start.graph, hidden, parts["head"])), hidden)
 
 
 def fit(data: TrainingData, seed: int, report: Report, steps: int | None = None) -> Fitted:

@@ -12,6 +12,7 @@ from celmnav_ground.shapes.shape import Shape
 from celmnav_ground.train.calibrate import calibrate_limb, calibrate_network
 from celmnav_ground.train.front import Fitted
 from celmnav_ground.train.jobs import Report, silent
+from celmnav_ground.train.judge import with_novelty
 from celmnav_ground.train.limb_entry import limb_entry
 from celmnav_ground.train.rendered import NEAREST_RADII
 from celmnav_ground.train.windows import TrainingData
@@ -32,6 +33,8 @@ def finish_model(
     report: Report = silent,
 ) -> Model:
     """Calibrate on the validation windows and, given the mesh, add the limb. Nothing depends on the date or a path."""
+    if "novelty" not in fitted.outputs:
+        fitted = with_novelty(fitted, data, seed, report)
     calibration, scores = calibrate_network(fitted, data)
     sharpness = data.training.read(0, min(len(data.training), 8192))["sharpness"]
     metadata: dict[str, Any] = {

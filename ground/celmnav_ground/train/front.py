@@ -6,6 +6,7 @@ import numpy as np
 
 from celmnav.pipeline.canonical.workspace import WINDOW_PX
 from celmnav.pipeline.state import POLE_AND_PHASE
+from celmnav_ground.descriptors import Images
 from celmnav_ground.graph import Graph
 from celmnav_ground.layers import Pool
 from celmnav_ground.train.windows import side_mask
@@ -17,16 +18,23 @@ CLIP_LOW, CLIP_HIGH = np.array([0.12, 0.2]), np.array([0.42, 1.5])
 
 
 class Fitted(NamedTuple):
-    """A method's graph, and the names in it of `labels`, `log_sigmas` and perhaps `novelty`."""
+    """A method's graph, and the names in it of `labels` and `log_sigmas`. Without `novelty`, one is learnt."""
 
     graph: Graph
     outputs: dict[str, str]
+    evidence: str | None = None  # a few hundred features to learn it from; by default, the outline's
 
 
 class Front(NamedTuple):
     graph: Graph
     picture: str  # (batch, 2, 32, 32), from 0 to 1
     side: str
+
+
+def between(graph: Graph, high: float) -> Images:
+    """The window, from 0 at the glow of real frames to 1 at this many body means."""
+    slope = 1 / (high - CLIP_LOW[0])
+    return Images(graph, graph.op("HardSigmoid", "window", alpha=slope, beta=-slope * CLIP_LOW[0]), 1, WINDOW_PX)
 
 
 def front(known: int = POLE_AND_PHASE) -> Front:

@@ -1,6 +1,7 @@
-"""Least-squares heads on frozen features: for each state of knowledge, the labels, their sigmas and the novelty."""
+"""Least-squares heads on frozen features: for each state of knowledge, the labels and their sigmas."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from celmnav.model import SIDE_INPUTS
 from celmnav.pipeline.canonical.workspace import HAS_MERIDIAN, HAS_POLE
 from celmnav_ground.elm.ridge import NormalEquations
 from celmnav_ground.graph import Graph, Runner
-from celmnav_ground.train.augment import augmented, contradictions
+from celmnav_ground.train.augment import augmented
 from celmnav_ground.train.front import Fitted, Front
 from celmnav_ground.train.jobs import Report, in_order
 from celmnav_ground.train.windows import Batch, Floats, TrainingData
@@ -17,8 +18,9 @@ from celmnav_ground.train.windows import Batch, Floats, TrainingData
 CHUNK = 2048
 _C_VALUES = (1e3, 1e2, 1e1, 1.0, 0.1, 0.01)
 LEAST_ERROR = 0.002  # keeps the logarithm of a lucky residual finite
-_NOVELTY_SHARE = 0.4  # of the rows are used again for the novelty
-_OUTPUTS = {"labels": (0, 3), "log_sigmas": (3, 6), "novelty": (6, 7)}
+_OUTPUTS = {"labels": (0, 3), "log_sigmas": (3, 6)}
+_STATE_FLAGS = np.zeros((SIDE_INPUTS, 3))
+_STATE_FLAGS[HAS_POLE], _STATE_FLAGS[HAS_MERIDIAN] = (-1, 1, 0), (0, -1, 1)
 
 
 def training_chunks(data: TrainingData, rows: int, seed: int, known: int) -> Iterator[Batch]:
@@ -58,34 +60,29 @@ def _fit_one(runner: Runner, data: TrainingData, rows: int, seed: int, known: in
 
     equations.solve(best_c / 300)  # far noisier than the labels, so smoothed far more
     sigma_head = np.vstack(equations.solve_further(log_errors()))
-
-    equations, rng = NormalEquations(len(beta), 1), np.random.default_rng([seed, known])
-    for batch in training_chunks(data, round(rows * _NOVELTY_SHARE / 2), seed + 1, known):
-        wrong = contradictions(data, rng, np.full(len(batch.side), known))
-        equations.add(np.vstack([hidden(batch), hidden(wrong)]), np.repeat([-1.0, 1.0], len(batch.side)))
-    return np.hstack([np.vstack([beta, bias]), sigma_head, np.vstack(equations.solve(best_c / 10))]).astype(np.float32)
+    return np.hstack([np.vstack([beta, bias]), sigma_head]).astype(np.float32)
 
 
 def split_outputs(graph: Graph, joined: str) -> dict[str, str]:
-    """The named outputs, from one value that holds all seven numbers."""
+    """The named outputs, from one value that holds all six numbers."""
     return {name: graph.op("Slice", joined, [start], [stop], [1]) for name, (start, stop) in _OUTPUTS.items()}
 
 
-def chosen_outputs(graph: Graph, every: str, side: str, states: int) -> dict[str, str]:
-    """The outputs of the state of knowledge that the side vector's flags name."""
-    flags = np.zeros((SIDE_INPUTS, 3), np.float32)
-    flags[HAS_POLE], flags[HAS_MERIDIAN] = (-1, 1, 0), (0, -1, 1)
-    choice = graph.op("Unsqueeze", graph.op("Gemm", side, flags[:, :states], np.eye(states)[0]), [1])
-    return split_outputs(
-        graph, graph.op("Flatten", graph.op("MatMul", choice, graph.op("Reshape", every, [0, states, -1])))
-    )
+def chosen_outputs(graph: Graph, heads: Sequence[Callable[[], str]], side: str) -> dict[str, str]:
+    """Each row's outputs from the head for its state of knowledge. A head that no row needs is not run."""
+    terms = []
+    for known, head in enumerate(heads):
+        chosen = graph.op("Gemm", side, _STATE_FLAGS[:, known : known + 1], [float(known == 0)])
+        needed = graph.op("Greater", graph.op("ReduceMax", chosen, keepdims=0), 0.5)
+        terms.append(graph.op("Mul", graph.either(needed, head, partial(graph.op, "Mul", chosen, np.zeros(6))), chosen))
+    return split_outputs(graph, graph.op("Sum", *terms))
 
 
 def fit_heads(start: Front, hidden: str, data: TrainingData, rows: int, seed: int, report: Report) -> Fitted:
     """Finish a graph whose features are the value `hidden`. C is chosen on validation, and memory is flat in `rows`."""
     graph, done = start.graph, [0]
     runner = Runner(graph.build({"hidden": hidden}))
-    total = (data.known + 1) * (round(rows * (2 + _NOVELTY_SHARE)) + len(data.validation))
+    total = (data.known + 1) * (2 * rows + len(data.validation))
 
     def tick(count: int) -> None:
         done[0] += count
@@ -93,6 +90,5 @@ def fit_heads(start: Front, hidden: str, data: TrainingData, rows: int, seed: in
 
     heads = list(in_order(lambda known: _fit_one(runner, data, rows, seed, known, tick), range(data.known + 1)))
     report("solving", total, total)
-    weights = np.hstack(heads)
-    every = graph.op("Gemm", hidden, np.ascontiguousarray(weights[:-1].T), weights[-1], transB=1)
-    return Fitted(graph, chosen_outputs(graph, every, start.side, len(heads)))
+    each = [partial(graph.op, "Gemm", hidden, np.ascontiguousarray(head[:-1].T), head[-1], transB=1) for head in heads]
+    return Fitted(graph, chosen_outputs(graph, each, start.side))

@@ -12,27 +12,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celmnav_ground.descriptors import DESCRIPTORS
-from celmnav_ground.elm.ensemble import Ensemble, Recipe, deal_folds, fit_ensemble
+from celmnav_ground.elm.ensemble import Ensemble, Recipe, fit_ensemble
 from celmnav_ground.graph import Graph
 from celmnav_ground.train import helme_inputs as inputs
-from celmnav_ground.train.augment import augmented, contradictions
+from celmnav_ground.train.augment import augmented
 from celmnav_ground.train.front import Fitted, Front, front
-from celmnav_ground.train.heads import CHUNK, LEAST_ERROR, chosen_outputs, training_chunks
+from celmnav_ground.train.heads import LEAST_ERROR, chosen_outputs, training_chunks
 from celmnav_ground.train.helme_inputs import SCORES, Described, evaluate
 from celmnav_ground.train.jobs import Report, Result, in_order
-from celmnav_ground.train.windows import Batch, Floats, TrainingData, side_mask
+from celmnav_ground.train.windows import Batch, Floats, TrainingData, attitude_code, side_mask
 
 FRAMES = 30_000
 FIRST = Recipe(members=2, units=1536, activation="gaussian", gain=1.3, linear=True)
 SECOND = Recipe(members=2, units=1280, activation="gaussian", linear=True)
 SECOND_GAINS = (1.5, 0.7, 0.6)  # for each state of knowledge
 _SIGMA = Recipe(members=1, units=256, activation="gaussian", gain=0.6, linear=True)
-_NOVELTY = Recipe(members=1, units=1024, activation="gaussian", gain=0.8, linear=True)
 _FOLDS = 4
 _LEAST_ROWS = 1500  # a small set is augmented again until there are this many
 _ROWS_PER_UNIT = 4
 _SAMPLE = 6144
-_NOVELTY_SHARE = 0.25
 
 
 def sized(recipe: Recipe, rows: int) -> Recipe:
@@ -77,7 +75,7 @@ class FirstLevel:
     @classmethod
     def fit(cls, examples: Examples, report: Report) -> "FirstLevel":
         rows = examples.rows
-        recipe, targets = sized(FIRST, len(rows.side)), np.hstack([rows.labels, inputs.attitude_code(rows.side)])
+        recipe, targets = sized(FIRST, len(rows.side)), np.hstack([rows.labels, attitude_code(rows.side)])
 
         def work(descriptor: int) -> tuple[Ensemble, NDArray]:
             build = partial(inputs.first_inputs, descriptor=descriptor)
@@ -119,17 +117,6 @@ def _fit_sigmas(examples: Examples, first: FirstLevel, known: int, labels: NDArr
     return fit_ensemble(given, targets, sized(_SIGMA, len(given)), None, examples.fold_of_row, rng)[0]
 
 
-def _fit_novelty(examples: Examples, first: FirstLevel, known: int, data: TrainingData) -> Ensemble:
-    """-1 for a training row, and 1 for another body, a wrong Sun or a wrong spin."""
-    rng, count = _rng(examples, 4, known), max(round(_NOVELTY_SHARE * len(first.scores)), _LEAST_ROWS // 2)
-    sizes = [min(CHUNK // 4, count - start) for start in range(0, count, CHUNK // 4)]
-    wrong = examples.describe(contradictions(data, rng, np.full(size, known)) for size in sizes)
-    right = upper_inputs(examples, "novelty", examples.rows, first.scores, known)
-    given = np.vstack([rng.permutation(right)[:count], upper_inputs(examples, "novelty", wrong, first(wrong), known)])
-    targets, folds = np.repeat([[-1.0], [1.0]], count, axis=0), deal_folds(2 * count, _FOLDS, rng)
-    return fit_ensemble(given, targets, sized(_NOVELTY, 2 * count), None, folds, rng)[0]
-
-
 def fit(data: TrainingData, seed: int, report: Report) -> Fitted:
     report("describing", 0, 1)
     examples = Examples.of(data, seed)
@@ -142,15 +129,17 @@ def finish(examples: Examples, first: FirstLevel, data: TrainingData, report: Re
 
     def work(known: int) -> dict[str, Ensemble]:
         ensemble, labels = fit_labels(examples, first, known)
-        sigmas, novelty = _fit_sigmas(examples, first, known, labels), _fit_novelty(examples, first, known, data)
-        return {"labels": ensemble, "log_sigmas": sigmas, "novelty": novelty}
+        return {"labels": ensemble, "log_sigmas": _fit_sigmas(examples, first, known, labels)}
 
     heads = _all("solving the second level", work, data.known + 1, report)
     graph, side = examples.start.graph, examples.start.side
     scores = first.to_onnx(graph, examples.components, side)
     given = inputs.upper_inputs(graph, examples.components, scores, side, examples.rows.labels)
-    every = [ensemble.to_onnx(graph, given[output]) for head in heads for output, ensemble in head.items()]
-    return Fitted(graph, chosen_outputs(graph, graph.op("Concat", *every, axis=1), side, len(heads)))
+
+    def add(head: dict[str, Ensemble]) -> str:
+        return graph.op("Concat", *(ensemble.to_onnx(graph, given[name]) for name, ensemble in head.items()), axis=1)
+
+    return Fitted(graph, chosen_outputs(graph, [partial(add, head) for head in heads], side), given["evidence"])
 
 
 def _rng(examples: Examples, *stream: int) -> np.random.Generator:

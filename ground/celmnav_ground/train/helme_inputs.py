@@ -11,7 +11,7 @@ from celmnav.pipeline.canonical.workspace import HAS_POLE, MERIDIAN_X, POLE_X, W
 from celmnav_ground.descriptors import DESCRIPTORS, Images, add_descriptors
 from celmnav_ground.elm.scaling import by_components
 from celmnav_ground.graph import Graph, Runner
-from celmnav_ground.train.front import CLIP_HIGH, CLIP_LOW, Front
+from celmnav_ground.train.front import CLIP_HIGH, Front, between
 from celmnav_ground.train.jobs import in_order
 from celmnav_ground.train.windows import Batch, Floats
 
@@ -37,14 +37,10 @@ def add_components(start: Front, sample: Batch, seed: int) -> str:
     """Each descriptor of the window, cut to its principal components in the sample: (batch, descriptor, component)."""
     graph = start.graph
 
-    def between(high: float) -> Images:  # the low limit lies above the glow of real frames
-        slope = 1 / (high - CLIP_LOW[0])
-        return Images(graph, graph.op("HardSigmoid", "window", alpha=slope, beta=-slope * CLIP_LOW[0]), 1, WINDOW_PX)
-
     def halved(images: Images) -> Images:
         return Images(graph, images.shrunk(images.value, WINDOW_PX // 2), 1, WINDOW_PX // 2)
 
-    shaded, flat = between(0.9 * CLIP_HIGH[1]), halved(between(1.5 * CLIP_HIGH[0]))
+    shaded, flat = between(graph, 0.9 * CLIP_HIGH[1]), halved(between(graph, 1.5 * CLIP_HIGH[0]))
     values = {
         **add_descriptors(flat, ["texture", "convolution"], seed),
         **add_descriptors(halved(shaded), ["intensity"]),
@@ -68,13 +64,6 @@ class Described:
         runner = Runner(graph.build({"components": components}), batch=16)
         parts = in_order(lambda batch: (runner(**batch.inputs)["components"], batch.side, batch.labels), batches)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def attitude_code(side: Floats) -> Floats:
-    """The body's three axes, then the products of each one's coordinates, which stay when a half turn is in doubt."""
-    pole, meridian = side[:, POLE_X : POLE_X + 3], side[:, MERIDIAN_X : MERIDIAN_X + 3]
-    axes = [pole, meridian, np.cross(pole, meridian)]
-    return np.hstack(axes + [1.7 * (axis[:, _UPPER[0]] * axis[:, _UPPER[1]])[:, :5] for axis in axes])
 
 
 def first_inputs(graph: Graph, components: str, side: str, descriptor: int) -> str:
@@ -111,15 +100,11 @@ def _doubts(graph: Graph, scores: str, side: str) -> str:
 
 
 def upper_inputs(graph: Graph, components: str, scores: str, side: str, labels: Floats) -> dict[str, str]:
-    """What the second level reads for each of its outputs. `labels` are training's, which set a scale."""
+    """What the second level reads for each output, and the novelty's evidence. Training's `labels` set a scale."""
     middle, doubt = _middle(graph, scores, side, labels), _doubts(graph, scores, side)
-    leading = graph.op("Flatten", graph.op("Slice", components, [-COMPONENTS // 3], [COMPONENTS], [2]))
-    parts = {
-        "labels": [middle],
-        "log_sigmas": [middle, doubt],
-        "novelty": [graph.op("Mul", leading, 0.6), doubt, graph.op("Mul", weighted_side(graph, side), 0.5)],
-    }
-    return {name: graph.op("Concat", *values, axis=1) for name, values in parts.items()}
+    both = graph.op("Concat", middle, doubt, axis=1)
+    evidence = graph.op("Concat", both, graph.op("Flatten", components), axis=1)
+    return {"labels": middle, "log_sigmas": both, "evidence": evidence}
 
 
 def _mean_attitude(graph: Graph, scores: str) -> str:

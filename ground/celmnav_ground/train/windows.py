@@ -14,7 +14,7 @@ from celmnav.model import SIDE_INPUTS
 from celmnav.pipeline import pose
 from celmnav.pipeline.canonical import labels
 from celmnav.pipeline.canonical.cutter import Cutter, elongation
-from celmnav.pipeline.canonical.workspace import HAS_MERIDIAN, HAS_POLE, WINDOW_PX
+from celmnav.pipeline.canonical.workspace import HAS_MERIDIAN, HAS_POLE, MERIDIAN_X, POLE_X, WINDOW_PX
 from celmnav.pipeline.frames import Stager
 from celmnav.pipeline.state import OK, POLE_AND_PHASE, new_state, set_camera
 from celmnav.spin import Spin
@@ -38,6 +38,13 @@ def side_mask(known: ArrayLike) -> Floats:
     """What to multiply side vectors by to leave only this knowledge of the rotation."""
     needs = np.searchsorted([HAS_POLE, HAS_MERIDIAN], np.arange(SIDE_INPUTS), side="right")
     return (needs <= np.asarray(known)[..., None]).astype(np.float32)
+
+
+def attitude_code(side: Floats) -> Floats:
+    """The body's three axes, then the products of each one's coordinates, which stay when a half turn is in doubt."""
+    pole, meridian = side[:, POLE_X : POLE_X + 3], side[:, MERIDIAN_X : MERIDIAN_X + 3]
+    axes, (rows, columns) = [pole, meridian, np.cross(pole, meridian)], np.triu_indices(3)
+    return np.hstack(axes + [1.7 * (axis[:, rows] * axis[:, columns])[:, :5] for axis in axes])
 
 
 class Batch(NamedTuple):
