@@ -101,7 +101,7 @@ class ReadingOptions:
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of each dataclass above that it takes as a keyword."""
     own = inspect.signature(command, eval_str=True).parameters
-    groups = {name: value.annotation for name, value in own.items() if is_dataclass(value.annotation)}
+    groups: dict[str, Any] = {name: value.annotation for name, value in own.items() if is_dataclass(value.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     parameters = [
         value.replace(kind=value.KEYWORD_ONLY) for name in own for value in fields.get(name, {name: own[name]}).values()

@@ -328,3 +328,14 @@ def test_shipped_models_on_frames_from_elsewhere(shared_data, folder, model, lim
         errors = [apart_percent(fix.position_km, truth_km) for fix, truth_km in fixes if fix.ok]
         assert len(errors) >= 0.97 * len(frames)
         assert np.mean(errors) < limit
+
+
+@pytest.mark.parametrize(("spin_file", "limit"), [(None, 0.15), ("pole.json", 0.06)])
+def test_shipped_models_refuse_each_others_bodies(shared_data, spin_file, limit):
+    bodies, passed = ("didymos", "hartley2", "lutetia", "67p"), []
+    for body in bodies:
+        sequence = Sequence(shared_data / "blender" / body)
+        frames, spin = list(sequence.frames()), spin_file and Spin.load(sequence.folder / spin_file)
+        for navigator in (Navigator(model, sequence.camera, spin) for model in bodies if model != body):
+            passed += [navigator.fix(image, row.attitude_wxyz, row.sun).ok for row, image in frames]
+    assert np.mean(passed) < limit

@@ -17,7 +17,7 @@ from celmnav_ground.train.limb_entry import limb_entry
 from celmnav_ground.train.rendered import NEAREST_RADII
 from celmnav_ground.train.windows import TrainingData
 
-LIMB_FRAMES = 4000
+LIMB_FRAMES = 7000
 _SHARPNESS_QUANTILE = 0.002
 
 
