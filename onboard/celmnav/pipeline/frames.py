@@ -66,6 +66,9 @@ class Stager:
 
     def __call__(self, image: Any) -> Frame | None:
         """The frame, or None if the image is not an array of real numbers of the camera's size."""
+        usual = type(image) is np.ndarray and self._ignored is None and image.shape == self._shape
+        if usual and image.dtype in self._buffers and image.flags.c_contiguous and image.flags.aligned:
+            return image
         try:
             frame = np.asarray(image)
         except (TypeError, ValueError):

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from celmnav.pipeline.jit import helper, kernel
+from celmnav.pipeline.prefetch import prefetch
 from celmnav.pipeline.state import Record, Records
 
 _MAX_FLOAT = float(np.finfo(np.float32).max)
+_LINES_AHEAD = 4
 
 
 @helper
@@ -58,6 +60,7 @@ def bin_region(frame: Any, workspace: Records, sums: Any, halves: Any, row_step:
         for step in range(bin_px // row_step):
             y = min(work.top_px + cell_row * bin_px + step * row_step + row_step // 2, height - 1)
             line = frame[y, work.left_px :]
+            prefetch(frame[min(y + _LINES_AHEAD * row_step, height - 1), work.left_px : work.left_px + inside])
             if step == 0:
                 for x in range(inside):
                     sums[x] = line[x]

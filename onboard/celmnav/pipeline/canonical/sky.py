@@ -12,14 +12,19 @@ from celmnav.pipeline.state import Record
 
 
 @helper
-def sort(values: Any, count: int) -> None:
-    """Sort the first few values in place."""
-    for index in range(1, count):
-        value, place = values[index], index
-        while place and values[place - 1] > value:
-            values[place] = values[place - 1]
-            place -= 1
-        values[place] = value
+def ranked(values: Any, rank: int) -> float:
+    """What `sorted(values)[rank]` would be. For a few dozen, counting in vectors beats a sort's branches."""
+    low, high = -math.inf, math.inf
+    for value in values:
+        if low <= value <= high:
+            below = up_to = 0
+            for index in range(len(values)):
+                below += values[index] < value
+                up_to += values[index] <= value
+            if below <= rank < up_to:
+                return value
+            low, high = (low, value) if below > rank else (value, high)
+    return math.nan
 
 
 @helper
@@ -42,12 +47,10 @@ def measure_sky(work: Record) -> bool:
             y, x = (y, x + 1 - 2 * far) if across else (y + 1 - 2 * far, x)
     if count < 8:
         return False
-    sort(levels, count)
-    sort(steps, count)
     # Low quantiles, scaled as for Gaussian noise, so that a body on half of the border changes little.
-    work.sky_dn = levels[count * 2 // 5]
-    work.cell_noise_dn = 1.05 * steps[count // 2]
-    work.sky_spread_dn = max(work.cell_noise_dn, 0.97 * (work.sky_dn - levels[count // 10]))
+    work.sky_dn = ranked(levels[:count], count * 2 // 5)
+    work.cell_noise_dn = 1.05 * ranked(steps[:count], count // 2)
+    work.sky_spread_dn = max(work.cell_noise_dn, 0.97 * (work.sky_dn - ranked(levels[:count], count // 10)))
     return True
 
 

@@ -4,7 +4,7 @@ import math
 
 from celmnav.pipeline import geometry
 from celmnav.pipeline.canonical.labels import line_of_sight
-from celmnav.pipeline.canonical.sky import sort
+from celmnav.pipeline.canonical.sky import ranked
 from celmnav.pipeline.jit import helper
 from celmnav.pipeline.limb.hull import farthest_vertex
 from celmnav.pipeline.limb.workspace import DIRECTIONS, UNKNOWNS
@@ -42,10 +42,9 @@ def _linearise(work: Record, limb: Record, candidate: int) -> None:
             limb.jacobian[i, 2] = -size * support
             for axis in range(3):
                 limb.jacobian[i, 3 + axis] = size * lever[axis]
-            limb.sorted[count] = abs(limb.residuals[i]) / limb.sigmas[i]
+            limb.sizes[count] = abs(limb.residuals[i]) / limb.sigmas[i]
             count += 1
-    sort(limb.sorted, count)
-    limb.spread = 1.48 * limb.sorted[count // 2]
+    limb.spread = 1.48 * ranked(limb.sizes[:count], count // 2)
 
 
 @helper
@@ -63,21 +62,21 @@ def step(work: Record, limb: Record, candidate: int, free_phase: bool) -> bool:
         gradient[a] = common[a] = 0.0
         for b in range(UNKNOWNS):
             matrix[a, b] = 0.0
-    cost = 0.0
+    unlikeliness = 1.0
     for i in range(DIRECTIONS):
         if limb.outermost[i] >= 0:
             sigma = limb.sigmas[i] * spread
             limit = _INWARD_OUTLIER_SIGMAS if limb.residuals[i] > 0 else _OUTLIER_SIGMAS
             weight = 1 / (sigma * sigma + (limb.residuals[i] / limit) ** 2)
             weight *= math.sqrt(weight) * sigma * limb.shares[i]  # falls faster than Cauchy's: a moon has no pull
-            cost += math.log(1 + (limb.residuals[i] / limb.sigmas[i] / _OUTLIER_SIGMAS) ** 2)
+            unlikeliness *= min(1 + (limb.residuals[i] / limb.sigmas[i] / _OUTLIER_SIGMAS) ** 2, 1e6)
             for a in range(UNKNOWNS):
                 weighted = weight * limb.jacobian[i, a]
                 gradient[a] -= weighted * limb.residuals[i]
                 common[a] += weighted * limb.sigmas[i] * _COMMON_SHARE
                 for b in range(UNKNOWNS):
                     matrix[a, b] += weighted * limb.jacobian[i, b]
-    limb.costs[candidate] = cost
+    limb.costs[candidate] = math.log(unlikeliness)  # one logarithm for all planes
     for a in range(3, UNKNOWNS):
         sigma = min(_TURN_SIGMA_RAD[0] * spread**2, _TURN_SIGMA_RAD[1])
         if free_phase and a == UNKNOWNS - 1:
@@ -104,11 +103,9 @@ def measure_misfit(limb: Record, candidate: int) -> float:
     count = 0
     for i in range(DIRECTIONS):
         if limb.outermost[i] >= 0:
-            limb.sorted[count] = math.sqrt(max(0.0, limb.residuals[i] ** 2 - (1.5 * limb.sigmas[i]) ** 2))
+            limb.sizes[count] = math.sqrt(max(0.0, limb.residuals[i] ** 2 - (1.5 * limb.sigmas[i]) ** 2))
             count += 1
-    sort(limb.sorted, count)
-    limb.misfit = 1.15 * limb.sorted[count * 5 // 8] * math.exp(limb.solutions[candidate, 2])
+    limb.misfit = 1.15 * ranked(limb.sizes[:count], count * 5 // 8) * math.exp(limb.solutions[candidate, 2])
     for i in range(DIRECTIONS):
-        limb.sorted[i] = abs(limb.residuals[i]) if limb.outermost[i] >= 0 else math.inf
-    sort(limb.sorted, DIRECTIONS)
-    return 1.48 * limb.sorted[count // 2]
+        limb.sizes[i] = abs(limb.residuals[i]) if limb.outermost[i] >= 0 else math.inf
+    return 1.48 * ranked(limb.sizes, count // 2)

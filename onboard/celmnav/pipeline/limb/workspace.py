@@ -70,7 +70,7 @@ LIMB = np.dtype(
         ("costs", "f8", (CANDIDATES,)),
         ("odds", "f8", (CANDIDATES,)),  # of each candidate against the best
         ("residuals", "f8", (DIRECTIONS,)),
-        ("sorted", "f8", (DIRECTIONS,)),
+        ("sizes", "f8", (DIRECTIONS,)),
         ("jacobian", "f8", (DIRECTIONS, UNKNOWNS)),
         ("normal_matrix", "f8", (UNKNOWNS, UNKNOWNS)),
         ("gradient", "f8", (3, UNKNOWNS)),
