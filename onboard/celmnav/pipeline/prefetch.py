@@ -1,4 +1,4 @@
-"""Asking for pixels before they are needed. A processor does not foresee a jump to another row, and waits for memory."""
+"""Asking for pixels before they are needed. A processor does not foresee a jump to another row, and would wait."""
 
 from typing import Any
 
