@@ -330,7 +330,7 @@ def test_shipped_models_on_frames_from_elsewhere(shared_data, folder, model, lim
         assert np.mean(errors) < limit
 
 
-@pytest.mark.parametrize(("spin_file", "limit"), [(None, 0.15), ("pole.json", 0.06)])
+@pytest.mark.parametrize(("spin_file", "limit"), [(None, 0.1), ("pole.json", 0.05)])
 def test_shipped_models_refuse_each_others_bodies(shared_data, spin_file, limit):
     bodies, passed = ("didymos", "hartley2", "lutetia", "67p"), []
     for body in bodies:
