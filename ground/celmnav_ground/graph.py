@@ -84,6 +84,9 @@ class Graph:
         )
         model = onnx.shape_inference.infer_shapes(model, strict_mode=True)  # gives the outputs their types
         del model.graph.value_info[:]
+        for output in model.graph.output:  # inference loses the axis's name in a Reshape or an If
+            for axis in output.type.tensor_type.shape.dim[:1]:
+                axis.dim_param = "batch"
         helper.set_model_props(model, dict(metadata or {}))
         return model.SerializeToString()
 
