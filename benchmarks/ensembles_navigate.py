@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_limits
 from celmnav_ground.descriptors import DESCRIPTORS
 from celmnav_ground.elm.ensemble import fit_ensemble
 from celmnav_ground.train import helme
-from celmnav_ground.train.helme_inputs import COMPONENTS, Described, evaluate, first_inputs
+from celmnav_ground.train.components import COMPONENTS
+from celmnav_ground.train.helme_inputs import Described, evaluate, first_inputs
 from celmnav_ground.train.jobs import silent
 from celmnav_ground.train.run import training_data
 from ensembles_table import Table, timed

@@ -6,7 +6,6 @@ import numpy as np
 
 from celmnav.pipeline.canonical.workspace import WINDOW_PX
 from celmnav.pipeline.state import POLE_AND_PHASE
-from celmnav_ground.descriptors import Images
 from celmnav_ground.graph import Graph
 from celmnav_ground.layers import Pool
 from celmnav_ground.train.windows import side_mask
@@ -22,19 +21,13 @@ class Fitted(NamedTuple):
 
     graph: Graph
     outputs: dict[str, str]
-    evidence: str | None = None  # a few hundred features to learn it from; by default, the outline's
+    evidence: str | None = None  # a few hundred features to learn it from; by default, the image descriptors
 
 
 class Front(NamedTuple):
     graph: Graph
     picture: str  # (batch, 2, 32, 32), from 0 to 1
     side: str
-
-
-def between(graph: Graph, high: float) -> Images:
-    """The window, from 0 at the glow of real frames to 1 at this many body means."""
-    slope = 1 / (high - CLIP_LOW[0])
-    return Images(graph, graph.op("HardSigmoid", "window", alpha=slope, beta=-slope * CLIP_LOW[0]), 1, WINDOW_PX)
 
 
 def front(known: int = POLE_AND_PHASE) -> Front:

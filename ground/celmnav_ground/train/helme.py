@@ -16,6 +16,7 @@ from celmnav_ground.elm.ensemble import Ensemble, Recipe, fit_ensemble
 from celmnav_ground.graph import Graph
 from celmnav_ground.train import helme_inputs as inputs
 from celmnav_ground.train.augment import augmented
+from celmnav_ground.train.components import add_components
 from celmnav_ground.train.front import Fitted, Front, front
 from celmnav_ground.train.heads import LEAST_ERROR, chosen_outputs, training_chunks
 from celmnav_ground.train.helme_inputs import SCORES, Described, evaluate
@@ -53,7 +54,7 @@ class Examples:
         start, frames = front(data.known), len(data.training)
         count = max(frames, _LEAST_ROWS)
         sample = augmented(data.training.read(0, min(count, _SAMPLE)), np.random.default_rng(seed))
-        components = inputs.add_components(start, sample, seed)
+        components = add_components(start.graph, sample, seed)
         rows = Described.of(start.graph, components, training_chunks(data, count, seed, data.known))
         # Folds are runs of frames, so that a frame's other augmentations and its neighbours are left out with it.
         return cls(start, components, rows, np.arange(count) % frames * _FOLDS // frames, seed)

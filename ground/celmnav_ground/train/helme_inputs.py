@@ -7,15 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celmnav.model import SIDE_INPUTS
-from celmnav.pipeline.canonical.workspace import HAS_POLE, MERIDIAN_X, POLE_X, WINDOW_PX
-from celmnav_ground.descriptors import DESCRIPTORS, Images, add_descriptors
-from celmnav_ground.elm.scaling import by_components
+from celmnav.pipeline.canonical.workspace import HAS_POLE, MERIDIAN_X, POLE_X
 from celmnav_ground.graph import Graph, Runner
-from celmnav_ground.train.front import CLIP_HIGH, Front, between
 from celmnav_ground.train.jobs import in_order
 from celmnav_ground.train.windows import Batch, Floats
 
-COMPONENTS = 48
 LABELS = 3
 SCORES = LABELS + 24  # the labels, then the attitude's code
 _UPPER = np.triu_indices(3)
@@ -31,24 +27,6 @@ def evaluate(build: Callable[..., str | dict[str, str]], output: str = "", **arr
     built = build(graph, **{name: name for name in arrays})
     result = built[output] if isinstance(built, dict) else built
     return Runner(graph.build({"result": result}), batch=1024)(**arrays)["result"]
-
-
-def add_components(start: Front, sample: Batch, seed: int) -> str:
-    """Each descriptor of the window, cut to its principal components in the sample: (batch, descriptor, component)."""
-    graph = start.graph
-
-    def halved(images: Images) -> Images:
-        return Images(graph, images.shrunk(images.value, WINDOW_PX // 2), 1, WINDOW_PX // 2)
-
-    shaded, flat = between(graph, 0.9 * CLIP_HIGH[1]), halved(between(graph, 1.5 * CLIP_HIGH[0]))
-    values = {
-        **add_descriptors(flat, ["texture", "convolution"], seed),
-        **add_descriptors(halved(shaded), ["intensity"]),
-        **add_descriptors(shaded, ["shape"]),
-    }
-    features = Runner(graph.build(values), batch=16)(**sample.inputs)
-    parts = [by_components(features[name], COMPONENTS).to_onnx(graph, values[name]) for name in DESCRIPTORS]
-    return graph.op("Reshape", graph.op("Concat", *parts, axis=1), [-1, len(parts), COMPONENTS])
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from celmnav_ground.descriptors import add_descriptors
 from celmnav_ground.graph import Graph, Runner
 from celmnav_ground.layers import Dense, to_onnx
 from celmnav_ground.train.augment import augmented, contradictions
-from celmnav_ground.train.front import CLIP_HIGH, Fitted, between
+from celmnav_ground.train.components import add_components
+from celmnav_ground.train.front import Fitted
 from celmnav_ground.train.jobs import Report, in_order
 from celmnav_ground.train.perceptron import fit_perceptron
 from celmnav_ground.train.windows import Floats, TrainingData, attitude_code, side_mask
 
 _UNITS = (160, 160)
 _PAIRS_PER_FRAME, _MAX_PAIRS, _JOB_PAIRS = 2, 160_000, 512
+_SAMPLE = 3072
 _BATCH, _PASSES = 512, 10
 _RATE, _DECAY = 0.003, 0.1
 _ATTITUDE_WEIGHT = 0.3
 
 
-def _inputs(graph: Graph, evidence: str | None, known: int) -> str:
-    evidence = evidence or add_descriptors(between(graph, 0.9 * CLIP_HIGH[1]), ["shape"])["shape"]
-    return graph.op("Concat", evidence, graph.op("Mul", "side", side_mask(known)), axis=1)
+def _inputs(graph: Graph, evidence: str | None, data: TrainingData, seed: int) -> str:
+    if evidence is None:
+        sample = augmented(data.training.read(0, _SAMPLE), np.random.default_rng(seed))
+        evidence = graph.op("Flatten", add_components(graph, sample, seed))
+    return graph.op("Concat", evidence, graph.op("Mul", "side", side_mask(data.known)), axis=1)
 
 
 def _examples(runner: Runner, data: TrainingData, seed: int, report: Report) -> tuple[Floats, Floats]:
@@ -47,7 +50,7 @@ def _examples(runner: Runner, data: TrainingData, seed: int, report: Report) -> 
 def with_novelty(fitted: Fitted, data: TrainingData, seed: int, report: Report) -> Fitted:
     """Add the output `novelty`: the log of the odds that a window contradicts the model."""
     graph = fitted.graph
-    given = _inputs(graph, fitted.evidence, data.known)
+    given = _inputs(graph, fitted.evidence, data, seed)
     inputs, attitudes = _examples(Runner(graph.build({"inputs": given}), batch=16), data, seed, report)
 
     def slope(outputs: Floats, rows: NDArray[np.int64]) -> Floats:
