@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.spatial.transform import Rotation
 
 from celmnav import Camera, InputError, Model, Navigator, Spin
@@ -15,6 +16,7 @@ from celmnav_ground.render import Sensor
 from celmnav_ground.render.scenes import Envelope, random_pose
 from celmnav_ground.shapes.procedural import random_body, sphere
 from celmnav_ground.train.augment import augmented
+from celmnav_ground.train.calibrate import novelty_limits
 from celmnav_ground.train.front import front
 from celmnav_ground.train.heads import fit_heads
 from celmnav_ground.train.jobs import silent
@@ -78,6 +80,12 @@ def test_augmentation_moves_the_labels_with_the_picture(data):
     assert np.abs(found - batch.labels[:, :2]).mean() < 0.003
     poles = Rotation.from_euler("z", 0.7).apply(examples["side"][:, POLE_X : POLE_X + 3])
     np.testing.assert_allclose(batch.side[:, POLE_X : POLE_X + 3], poles, atol=1e-6)
+
+
+@pytest.mark.parametrize("frames", [20, 300, 4000])
+def test_about_one_sound_frame_in_a_hundred_is_refused_however_few_were_held_out(frames):
+    samples = stats.logistic.rvs(size=(300, frames), random_state=0)
+    assert 0.005 < stats.logistic.sf([novelty_limits(sample, 0)[1] for sample in samples]).mean() < 0.025
 
 
 def test_the_stored_hull_reaches_as_far_as_the_mesh():

@@ -1,5 +1,6 @@
 """Making the covariances and the novelty's limit true on held-out data."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,7 @@ COVERAGE = 0.95
 _CHI2 = stats.chi2.ppf(COVERAGE, 3)
 # Of sound frames, for each state of knowledge. Some views of any body look like another body, above all without a pole.
 _DOUBTED_SHARES, _REFUSED_SHARES = (0.35, 0.1, 0.1), (0.01, 0.005, 0.003)
+_LEAST_COUNT = 5
 
 
 def _scale_to_cover(errors: NDArray[Any], covariances: NDArray[Any]) -> float:
@@ -34,10 +36,12 @@ def _scale_to_cover(errors: NDArray[Any], covariances: NDArray[Any]) -> float:
     return float(np.quantile(distances, COVERAGE) / _CHI2)
 
 
-def _novelty_limits(novelty: NDArray[Any], known: int) -> list[float]:
-    """Where doubt begins, and refusal."""
-    doubted, refused = np.quantile(novelty, [1 - _DOUBTED_SHARES[known], 1 - _REFUSED_SHARES[known]]).tolist()
-    return [doubted, refused + 1e-6]
+def novelty_limits(novelty: NDArray[Any], known: int) -> list[float]:
+    """Where doubt begins, and refusal. With too few frames to count so far out, an exponential tail is assumed."""
+    counted = max(_REFUSED_SHARES[known], min(_LEAST_COUNT / len(novelty), 0.25))
+    doubted, reached, quarter = np.quantile(novelty, [1 - _DOUBTED_SHARES[known], 1 - counted, 0.75]).tolist()
+    scale = float(np.mean(novelty[novelty >= quarter])) - quarter
+    return [doubted, max(reached + scale * math.log(counted / _REFUSED_SHARES[known]), doubted) + 1e-6]
 
 
 def calibrate_network(fitted: Fitted, data: TrainingData) -> tuple[dict[str, Any], dict[str, float]]:
@@ -49,8 +53,7 @@ def calibrate_network(fitted: Fitted, data: TrainingData) -> tuple[dict[str, Any
             runner(**batch.knowing(known).inputs) | {"true": batch.labels} for batch in data.validation.batches()
         ]
         out = {key: np.vstack([result[key] for result in results]).astype(float) for key in results[0]}
-        novelty = out["novelty"][:, 0] if "novelty" in out else np.zeros(len(out["true"]))
-        limits.append(_novelty_limits(novelty, min(known, data.known)))
+        limits.append(novelty_limits(out["novelty"][:, 0], min(known, data.known)))
         errors = out["labels"] - out["true"]
         scaled = errors / np.exp(out["log_sigmas"])
         # The correlation is taken without the far tail, which would decide it alone.
