@@ -86,7 +86,7 @@ def main():
         "it counted every bad client": all(state[kind] == n for kind, n in bad_clients.items() if kind != "hasty"),
         "duplicates got the same bits": replay.differing_duplicates == 0,
         "no fix is 6 sigma from the truth": wrong == 0,
-        "memory grows by under 5 MB and stays under 200 MB": max(memory_mb) - memory_mb[0] < 5 and max(memory_mb) < 200,
+        "memory is flat within 5 MB and under 200 MB": np.ptp(memory_mb) < 5 and max(memory_mb) < 200,
     }
     print(f"{options.frames} frames of {stored.camera.width} px across in {time.monotonic() - started_s:.0f} s")
     print(f"faults {dict(injected)}\nbad clients {dict(bad_clients)}\nrows {dict(replay.statuses)}, {wrong} wrong")
