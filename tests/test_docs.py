@@ -40,7 +40,7 @@ WAIT = "2> log & until grep -qs ready log; do kill -0 $! && sleep 0.2 || break; 
 # For each page: shell commands to run first, Python to put before each example, and what to replace in them.
 # deployment.md is missing because it needs root and a board.
 EXAMPLES = {
-    "README.md": (FILES, NAMES, {"python3 -m venv": "#", "scripts/test": "#"}),  # .ci/run does both
+    "README.md": (FILES, NAMES, {"python3 -m venv": "#", "scripts/test": "#"}),  # they install; CI does its own
     "docs/tutorial.md": ("", "", {}),
     "docs/reference.md": ("", "", {}),
     "docs/formats.md": (FILES, "", {}),

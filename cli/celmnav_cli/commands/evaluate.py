@@ -43,9 +43,10 @@ def evaluate(
     frames = reading.sequence(sequence, options.camera)
     total = len(frames)
     navigator = options.navigator(model, frames.camera, frames.has_body_attitude) if model else None
+    spin = navigator.spin if navigator else options.spin
     with progress() as show:
         evaluation = run.evaluate(
-            frames, navigator, fixes=fixes, spin=options.spin, radius_km=radius_km,
+            frames, navigator, fixes=fixes, spin=spin, radius_km=radius_km,
             on_frame=lambda done: show("Scoring", done, total), frame=options.settings.frame,
         )  # fmt: skip
     summary = evaluation.summary()

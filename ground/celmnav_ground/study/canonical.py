@@ -53,7 +53,7 @@ def _part(dataset: Dataset, start: int, frames: Frames) -> tuple[Arrays, Frames]
     return {name: array[view["accepted"]] for name, array in view.items()}, frames[view["accepted"]]
 
 
-def fit_canonical(dataset: Dataset, shape: Shape, known: int, seed: int) -> dict[str, Any]:
+def fit_canonical(dataset: Dataset, shape: Shape, known: int, seed: int, sharpness: float) -> dict[str, Any]:
     """The Gaussian units of `celmnav train` and one head, without the augmentation that real frames need.
 
     Gives the exported `model`, and its `position_cam_km` on the test frames that it `accepted`.
@@ -71,7 +71,7 @@ def fit_canonical(dataset: Dataset, shape: Shape, known: int, seed: int) -> dict
     start = front(known)
     graph, units = start.graph, min(UNITS, len(data.training))
     picture = Flatten().to_onnx(graph, start.picture)
-    hidden = gaussian_units(start, picture, data, units, np.random.default_rng(seed), SHARPNESS)
+    hidden = gaussian_units(start, picture, data, units, np.random.default_rng(seed), sharpness)
     runner = Runner(graph.build({"hidden": hidden}))
     fitting, checking = Batch.of(train["examples"]), Batch.of(validation["examples"])
     # Clean frames want a C so large that float32 sums would drown it.

@@ -142,9 +142,9 @@ class Stages:
         jobs = {}
         for case in cases:
             for method, known in CANONICAL_METHODS.items():
-                arguments: dict[str, Any] = {"known": known, "seed": self.config.seed}
-                shape, identity = self.shapes[case.body], (arguments, SHARPNESS)
-                jobs[case, method] = self._job(method, case.body, fit_canonical, identity, shape=shape, **arguments)
+                arguments: dict[str, Any] = {"known": known, "seed": self.config.seed, "sharpness": SHARPNESS}
+                shape = self.shapes[case.body]
+                jobs[case, method] = self._job(method, case.body, fit_canonical, arguments, shape=shape, **arguments)
         self._run("Canonical window", list(jobs.values()))
         for (case, method), job in jobs.items():
             stored = self.store.load(job.key, "error", "training_cpu_s", "accepted")

@@ -39,10 +39,12 @@ def _buffers(shape: tuple[int, int]) -> dict[np.dtype, Frame]:
     return {kind: memory.view(kind)[: memory.size].reshape(shape) for kind in PIXEL_TYPES}
 
 
-def _as_buffer(frame: Frame, buffer: Frame) -> Frame:
-    """The frame itself if it has the buffer's type and layout, or else the buffer, filled."""
-    if frame.dtype == buffer.dtype and frame.flags.c_contiguous and frame.flags.aligned:
-        return frame
+def _is_readable(frame: Frame) -> bool:
+    """Whether a kernel can take it as it is."""
+    return frame.dtype in PIXEL_TYPES and frame.flags.c_contiguous and frame.flags.aligned
+
+
+def _filled(buffer: Frame, frame: Frame) -> Frame:
     with np.errstate(all="ignore"):
         np.copyto(buffer, frame, casting="unsafe")
     return buffer
@@ -66,9 +68,6 @@ class Stager:
 
     def __call__(self, image: Any) -> Frame | None:
         """The frame, or None if the image is not an array of real numbers of the camera's size."""
-        usual = type(image) is np.ndarray and self._ignored is None and image.shape == self._shape
-        if usual and image.dtype in self._buffers and image.flags.c_contiguous and image.flags.aligned:
-            return image
         try:
             frame = np.asarray(image)
         except (TypeError, ValueError):
@@ -78,18 +77,21 @@ class Stager:
                 return None
             frame = frame[..., 0]
         own_mask = getattr(image, "mask", None) if frame is not image else None
-        masks = [mask for mask in (self._ignored, own_mask) if isinstance(mask, np.ndarray)]
+        unmasked = self._ignored is None and not isinstance(own_mask, np.ndarray)
+        if unmasked and _is_readable(frame):
+            return frame
         if frame.dtype.kind not in "buif":
             return None
-        kind = frame.dtype if frame.dtype.isnative else frame.dtype.newbyteorder("=")
-        kind = kind if kind in self._buffers and not masks else PIXEL_TYPES[-1]
-        buffer = self._buffers[kind]
-        if abs(frame.strides[0]) < abs(frame.strides[1]):
-            _transpose(_as_buffer(frame.T, self._turned[kind]), buffer)
-        elif _as_buffer(frame, buffer) is frame:
-            if not masks:
-                return frame
-            np.copyto(buffer, frame)
-        for mask in masks:
-            np.copyto(buffer, np.nan, where=mask.reshape(self._shape))
+        kind = frame.dtype.newbyteorder("=")
+        kind = kind if unmasked and kind in PIXEL_TYPES else PIXEL_TYPES[-1]
+        buffer, columns = self._buffers[kind], frame.T
+        if abs(frame.strides[0]) >= abs(frame.strides[1]):
+            _filled(buffer, frame)
+        elif columns.dtype == kind and _is_readable(columns):
+            _transpose(columns, buffer)
+        else:
+            _transpose(_filled(self._turned[kind], columns), buffer)
+        for mask in self._ignored, own_mask:
+            if isinstance(mask, np.ndarray):
+                np.copyto(buffer, np.nan, where=mask.reshape(self._shape))
         return buffer

@@ -15,6 +15,7 @@ _FREE_PHASE_SIGMA_RAD = 0.03
 _OUTLIER_SIGMAS = 2.6
 _INWARD_OUTLIER_SIGMAS = 1.8  # a dim tip is missed more often than one is imagined
 _COMMON_SHARE = 0.3  # of the typical plane's sigma is common to all, as when the blur is misjudged
+_MAX_FACTOR = 1e6  # so that a product over all planes cannot overflow
 
 
 @helper
@@ -69,7 +70,7 @@ def step(work: Record, limb: Record, candidate: int, free_phase: bool) -> bool:
             limit = _INWARD_OUTLIER_SIGMAS if limb.residuals[i] > 0 else _OUTLIER_SIGMAS
             weight = 1 / (sigma * sigma + (limb.residuals[i] / limit) ** 2)
             weight *= math.sqrt(weight) * sigma * limb.shares[i]  # falls faster than Cauchy's: a moon has no pull
-            unlikeliness *= min(1 + (limb.residuals[i] / limb.sigmas[i] / _OUTLIER_SIGMAS) ** 2, 1e6)
+            unlikeliness *= min(1 + (limb.residuals[i] / limb.sigmas[i] / _OUTLIER_SIGMAS) ** 2, _MAX_FACTOR)
             for a in range(UNKNOWNS):
                 weighted = weight * limb.jacobian[i, a]
                 gradient[a] -= weighted * limb.residuals[i]
